@@ -1,0 +1,153 @@
+"""The two shapes of a model: sorted arrays, which are exact, and a table, which is fast."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+# A message's 32-bit hashes, sorted. The top bit is the part: 0 for header, 1 for body.
+Features = NDArray[np.uint32]
+# One row a feature; the columns are HAM and SPAM; the unit is 1/UNIT of a lesson.
+Pairs = NDArray[np.integer]
+# One row a part with the sums of its lessons' weights, then the row LESSONS, which counts them.
+Totals = NDArray[np.int64]
+
+HAM, SPAM = 0, 1
+UNIT = 256
+PARTS = 2
+LESSONS = PARTS
+_PART_STARTS = np.array([0, 1 << 31], np.uint32)
+
+# At 100,000 lessons, collisions cost 2 to 5% in ranking error; at 22 bits they cost 10 to 30%.
+SLOT_BITS = 24
+TABLE_BYTES = (1 << SLOT_BITS) * 2 * 4
+_SLOT_SHIFT = 32 - SLOT_BITS
+
+
+def part_bounds(features: Features) -> list[int]:
+    """Part p is features[bounds[p] : bounds[p + 1]]."""
+    return [*features.searchsorted(_PART_STARTS).tolist(), len(features)]
+
+
+def no_totals() -> Totals:
+    return np.zeros((PARTS + 1, 2), np.int64)
+
+
+class Model(Protocol):
+    @property
+    def totals(self) -> Totals: ...
+
+    def lookup(self, features: Features) -> Pairs:
+        """A new array with the counts of each feature; zeros for one that is unknown."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Counts:
+    """Counts, or a change to them, as sorted distinct features with a row of values each."""
+
+    keys: Features = field(default_factory=lambda: np.zeros(0, np.uint32))
+    values: Pairs = field(default_factory=lambda: np.zeros((0, 2), np.int32))
+    totals: Totals = field(default_factory=no_totals)
+
+    @classmethod
+    def of_lesson(cls, features: Features, column: int, weights: Sequence[int]) -> "Counts":
+        """What one lesson adds. A feature that is repeated counts each time."""
+        totals = no_totals()
+        totals[:, column] = *weights, 1
+        if not any(weights):
+            return cls(totals=totals)
+        values = np.zeros((len(features), 2), np.int32)
+        bounds = part_bounds(features)
+        for part, weight in enumerate(weights):
+            values[bounds[part] : bounds[part + 1], column] = weight
+        return _merge_repeats(features, values, totals)
+
+    @classmethod
+    def sum(cls, terms: Iterable["Counts"]) -> "Counts":
+        terms = [cls(), *terms]
+        totals = np.sum([term.totals for term in terms], axis=0)
+        filled = [term for term in terms if len(term.keys)]
+        if len(filled) <= 1:
+            only = (filled or terms)[0]
+            return cls(only.keys, only.values, totals)
+        keys = np.concatenate([term.keys for term in filled])
+        values = np.concatenate([term.values for term in filled], dtype=np.int32)
+        order = keys.argsort(kind="stable")  # a merge, since the terms are sorted
+        return _merge_repeats(keys.take(order), values.take(order, axis=0), totals)
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts.sum([self, other])
+
+    def __neg__(self) -> "Counts":
+        return Counts(self.keys, np.negative(self.values, dtype=np.int32), -self.totals)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Counts)
+            and np.array_equal(self.keys, other.keys)
+            and np.array_equal(self.values, other.values)
+            and np.array_equal(self.totals, other.totals)
+        )
+
+    @property
+    def nbytes(self) -> int:
+        return self.keys.nbytes + self.values.nbytes
+
+    def lookup(self, features: Features) -> Pairs:
+        if not len(self.keys):
+            return np.zeros((len(features), 2), np.int32)
+        rows = self.keys.searchsorted(features)
+        found = self.keys.take(rows, mode="clip") == features
+        pairs: Pairs = self.values.take(rows, axis=0, mode="clip") * found[:, None]
+        return pairs
+
+    def between(self, first: int, last: int) -> "Counts":
+        """The counts of the features from first to last, without totals."""
+        start = self.keys.searchsorted(np.uint32(first))
+        end = self.keys.searchsorted(np.uint32(last), side="right")
+        return Counts(self.keys[start:end], self.values[start:end])
+
+
+class Table:
+    """Counts indexed by a feature's top bits, so that a lookup costs the same at any size."""
+
+    nbytes = TABLE_BYTES
+
+    def __init__(self) -> None:
+        self._values = np.zeros((1 << SLOT_BITS, 2), np.int32)
+        self.totals = no_totals()
+
+    def __iadd__(self, change: Counts) -> Self:
+        slots = change.keys >> _SLOT_SHIFT
+        for column in HAM, SPAM:
+            np.add.at(self._values[:, column], slots, change.values[:, column].astype(np.int32))
+        self.totals = self.totals + change.totals
+        return self
+
+    def lookup(self, features: Features) -> Pairs:
+        return self._values.take(features >> _SLOT_SHIFT, axis=0)
+
+    def between(self, first: int, last: int) -> Counts:
+        """The counts of the features from first to last, each under its slot's first feature."""
+        start = first >> _SLOT_SHIFT
+        values = self._values[start : (last >> _SLOT_SHIFT) + 1]
+        used = np.flatnonzero(_any_count(values))
+        return Counts((used + start).astype(np.uint32) << _SLOT_SHIFT, values.take(used, axis=0))
+
+
+def _any_count(values: Pairs) -> NDArray[np.bool_]:
+    used: NDArray[np.bool_] = values.view(np.int64)[:, 0] != 0  # both 32-bit columns in one test
+    return used
+
+
+def _merge_repeats(keys: Features, values: Pairs, totals: Totals) -> Counts:
+    """Add up the rows of equal keys, and drop the rows that come to nothing."""
+    is_first = np.ones(len(keys), np.bool_)
+    np.not_equal(keys[1:], keys[:-1], out=is_first[1:])
+    if not is_first.all():
+        firsts = np.flatnonzero(is_first)
+        keys, values = keys.take(firsts), np.add.reduceat(values, firsts, dtype=np.int32)
+    used = np.flatnonzero(_any_count(values))
+    return Counts(keys.take(used), values.take(used, axis=0), totals)

@@ -1,0 +1,96 @@
+"""Every Prometheus series. No label holds anything unbounded, and each series starts at zero.
+
+The daemon sets PROMETHEUS_MULTIPROC_DIR before this is imported, so workers' figures add up.
+"""
+
+from itertools import product
+from typing import TypeVar
+
+from prometheus_client import Counter, Gauge, Histogram
+
+from filterd.verdict import Label, Reason, Result, Source
+
+Metric = TypeVar("Metric", Counter, Gauge, Histogram)
+
+_SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10)
+OUTCOMES = ("delivered", "deferred", "refused", "scored")
+STAGES = ("receive", "score", "deliver", "learn")
+NEXT_HOP_OUTCOMES = ("accepted", "deferred", "refused", "failed")
+# Half a unit wide, so that the console can draw a density.
+LOG_ODDS_BUCKETS = tuple(step / 2 for step in range(-24, 25))
+
+
+def _bound(metric: Metric, values: tuple[str, ...]) -> dict[str, Metric]:
+    return {value: metric.labels(value) for value in values}
+
+
+# The ways in. `listener` is a listener's `listen` setting.
+_messages = Counter("filterd_messages", "Messages handled.", ["listener", "outcome"])
+_connections = Gauge(
+    "filterd_connections", "Open connections.", ["listener"], multiprocess_mode="livesum"
+)
+_refused_connections = Counter(
+    "filterd_refused_connections", "Connections that were untrusted or too many.", ["listener"]
+)
+_next_hop = Counter(
+    "filterd_next_hop_attempts", "Attempts to reach or deliver to it.", ["listener", "outcome"]
+)
+
+
+class ListenerMetrics:
+    def __init__(self, listener: str) -> None:
+        self.messages = {name: _messages.labels(listener, name) for name in OUTCOMES}
+        self.next_hop = {name: _next_hop.labels(listener, name) for name in NEXT_HOP_OUTCOMES}
+        self.connections = _connections.labels(listener)
+        self.refused_connections = _refused_connections.labels(listener)
+
+
+message_bytes = Histogram(
+    "filterd_message_bytes", "Sizes of messages.", buckets=[1024 * 4**power for power in range(9)]
+)
+stage_seconds = _bound(
+    Histogram("filterd_stage_seconds", "Time by stage.", ["stage"], buckets=_SECONDS), STAGES
+)
+
+# Verdicts on mail in transit, one for each recipient. Scoring by hand is not counted.
+verdicts = _bound(Counter("filterd_verdicts", "Verdicts given.", ["verdict"]), tuple(Result))
+unscored = _bound(Counter("filterd_unscored", "Unscored verdicts.", ["reason"]), tuple(Reason))
+log_odds = _bound(
+    Histogram("filterd_log_odds", "Scores of mail.", ["verdict"], buckets=LOG_ODDS_BUCKETS),
+    (Result.HAM, Result.UNSURE, Result.SPAM),
+)
+
+# Feedback.
+_reports = Counter("filterd_reports", "Reports stored.", ["label", "source"])
+reports = {key: _reports.labels(*key) for key in product((*Label, "forget"), Source)}
+_corrections = Counter(
+    "filterd_reported_verdicts", "Reports by the verdict before them.", ["label", "verdict"]
+)
+reported_verdicts = {
+    key: _corrections.labels(*key)
+    for key in product(Label, (Result.HAM, Result.UNSURE, Result.SPAM))
+}
+spool_reports = Gauge(
+    "filterd_spool_reports", "Reports waiting in the spool.", multiprocess_mode="livemax"
+)
+spool_age = Gauge(
+    "filterd_spool_age_seconds", "Age of the oldest waiting report.", multiprocess_mode="livemax"
+)
+site_lessons = _bound(
+    Gauge("filterd_site_lessons", "Lessons in the site.", ["label"], multiprocess_mode="livemax"),
+    tuple(Label),
+)
+
+# The store.
+store_seconds = Histogram("filterd_store_seconds", "Time of calls to the store.", buckets=_SECONDS)
+store_errors = Counter("filterd_store_errors", "Calls to the store that failed.")
+breaker_open = Gauge(
+    "filterd_store_breaker_open", "1 while mail bypasses the store.", multiprocess_mode="livemax"
+)
+rebuilds = Counter("filterd_model_rebuilds", "Damaged models rebuilt from their lessons.")
+cache_lookups = _bound(
+    Counter("filterd_cache_lookups", "Lookups of users' models.", ["result"]), ("hit", "miss")
+)
+cache_bytes = Gauge("filterd_cache_bytes", "Bytes of cached models.", multiprocess_mode="livesum")
+
+build_info = Gauge("filterd_build_info", "The version.", ["version"], multiprocess_mode="livemax")

@@ -1,0 +1,1 @@
+"""Where lessons, counts and notes of partial deliveries are kept."""
