@@ -134,7 +134,7 @@ class Table:
         start = first >> _SLOT_SHIFT
         values = self._values[start : (last >> _SLOT_SHIFT) + 1]
         used = np.flatnonzero(_any_count(values))
-        return Counts((used + start).astype(np.uint32) << _SLOT_SHIFT, values.take(used, axis=0))
+        return Counts(((used + start) << _SLOT_SHIFT).astype(np.uint32), values.take(used, axis=0))
 
 
 def _any_count(values: Pairs) -> NDArray[np.bool_]:

@@ -1,0 +1,35 @@
+# Each target sets up what it needs, inside this folder.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint unit bench clean
+
+run: .venv/.run
+	@$(BIN)/python -m tests.demo
+
+test: lint
+	$(BIN)/python -m tests.servers
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: .venv/.test
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+unit: .venv/.test
+	$(BIN)/pytest tests/unit
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.run: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/.test: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[test]'
+	@touch $@ .venv/.run
+
+clean:
+	rm -rf .venv .servers .demo
