@@ -3,10 +3,13 @@
 The daemon sets PROMETHEUS_MULTIPROC_DIR before this is imported, so workers' figures add up.
 """
 
+import os
 from itertools import product
 from typing import TypeVar
 
-from prometheus_client import Counter, Gauge, Histogram
+from prometheus_client import REGISTRY, Counter, Gauge, Histogram
+from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
 
 from filterd.verdict import Label, Reason, Result, Source
 
@@ -94,3 +97,10 @@ cache_lookups = _bound(
 cache_bytes = Gauge("filterd_cache_bytes", "Bytes of cached models.", multiprocess_mode="livesum")
 
 build_info = Gauge("filterd_build_info", "The version.", ["version"], multiprocess_mode="livemax")
+
+
+def all_workers() -> Collector:
+    """The sum of every worker's figures; outside the daemon, those of this process."""
+    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+        return MultiProcessCollector(None)
+    return REGISTRY
