@@ -1,0 +1,94 @@
+"""A server process that cannot outlive the program that started it."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tests.daemon import wait_until
+
+# Linux sends the parent-death signal when the parent *thread* ends, so all servers are started
+# from one thread that lasts as long as the program.
+_starter = ThreadPoolExecutor(1, thread_name_prefix="server-starter")
+
+
+class Server:
+    """A context manager. A subclass gives `command` and `port`, and may say when it is `ready`."""
+
+    port: int
+
+    def __init__(self, log_path: Path):
+        log_path.parent.mkdir(parents=True, exist_ok=True)
+        log_path.touch()
+        self.log_path = log_path
+        self.process = None
+
+    def command(self) -> list:
+        raise NotImplementedError
+
+    def ready(self) -> bool:
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def start(self):
+        """Start it, or start it again on the same port and files, and wait until it serves."""
+        with self.log_path.open("ab") as log:
+            self.process = _starter.submit(
+                subprocess.Popen,
+                ["setpriv", "--pdeathsig", "KILL", *map(str, self.command())],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                process_group=0,
+            ).result()
+
+        def serving():
+            assert self.process.poll() is None, f"{type(self).__name__} ended:\n{self.log()}"
+            return self.ready()
+
+        try:
+            wait_until(serving)
+        except BaseException:
+            self.kill()
+            raise
+        return self
+
+    def stop(self):
+        """SIGTERM, and wait for it to end."""
+        self.process.send_signal(signal.SIGCONT)
+        self.process.terminate()
+        try:
+            self.process.wait(30)
+        finally:
+            self.kill()
+
+    def kill(self):
+        if self.process.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+    def restart(self):
+        self.stop()
+        return self.start()
+
+    @contextlib.contextmanager
+    def frozen(self):
+        """Within this block the server keeps its connections and answers nothing."""
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
+    def log(self) -> str:
+        return self.log_path.read_text(errors="replace")

@@ -1,0 +1,83 @@
+"""Run an unpacked program on its own libraries, whatever the host has installed."""
+
+import os
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+from tests.servers.bundles import root
+from tests.servers.debian import Unavailable
+
+CHROMIUM_ARGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+    "--no-first-run",
+]
+
+
+def command(bundle: str, program: str) -> list[str]:
+    """The start of a command line, as in `[*command("redis", "redis-cli"), "ping"]`."""
+    usr = root(bundle) / "usr"
+    libraries = _libraries(usr)
+    loader = next(libraries.glob("ld-linux*.so.*"))
+    path = next(path for folder in ("bin", "sbin") if (path := usr / folder / program).exists())
+    search = [libraries, usr / "lib", *(each for each in libraries.iterdir() if each.is_dir())]
+    return [str(loader), "--library-path", ":".join(map(str, search)), str(path)]
+
+
+def run(bundle: str, program: str, *args, **options) -> subprocess.CompletedProcess:
+    """Run a program to its end and capture its output. The options are `subprocess.run`'s."""
+    options = {"capture_output": True, "text": True, "timeout": 120} | options
+    return subprocess.run([*command(bundle, program), *map(str, args)], **options)
+
+
+def chromium() -> str:
+    """The path of a headless Chromium, for Playwright's `executable_path`."""
+    folder = root("chromium")
+    launcher = folder / "launch"
+    if not launcher.exists():
+        # Chromium starts its helpers through /proc/self/exe, so it cannot run under a loader
+        # of its own. It gets the host's loader, and therefore needs the host's C library.
+        libraries = _libraries(folder / "usr")
+        for pattern in ("ld-linux*", "libc.so*", "libm.so*", "libresolv.so*", "libdl.so*",
+                        "libpthread.so*", "librt.so*"):  # fmt: skip
+            for library in libraries.glob(pattern):
+                library.unlink(missing_ok=True)
+        fonts = folder / "fonts.conf"
+        fonts.write_text(_FONTS)
+        search = f"{libraries}:{libraries}/pulseaudio:{libraries}/nss"
+        browser = folder / "usr/lib/chromium/chromium-headless-shell"
+        variables = [f"LD_LIBRARY_PATH={search}", f"FONTCONFIG_FILE={fonts}"]
+        write_script(launcher, ["env", *variables, browser, *CHROMIUM_ARGS])
+    tried = subprocess.run([launcher, "--version"], capture_output=True, text=True)
+    if tried.returncode:
+        raise Unavailable(f"chromium does not run on this machine: {tried.stderr.strip()}")
+    return str(launcher)
+
+
+def write_script(path: Path, words: list) -> None:
+    """Make an executable that runs this command with its own arguments added."""
+    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as script:
+        script.write(f'#!/bin/sh\nexec {shlex.join(map(str, words))} "$@"\n')
+        os.fchmod(script.fileno(), 0o755)
+    Path(script.name).replace(path)
+
+
+def _libraries(usr: Path) -> Path:
+    return next((usr / "lib").glob("*-linux-gnu*"))
+
+
+_FONTS = """<fontconfig>
+  <dir prefix="relative">usr/share/fonts</dir>
+  <cachedir prefix="relative">var/cache/fontconfig</cachedir>
+  <alias><family>sans-serif</family><prefer><family>DejaVu Sans</family></prefer></alias>
+  <alias><family>sans</family><prefer><family>DejaVu Sans</family></prefer></alias>
+  <alias><family>system-ui</family><prefer><family>DejaVu Sans</family></prefer></alias>
+  <alias><family>serif</family><prefer><family>DejaVu Serif</family></prefer></alias>
+  <alias><family>monospace</family><prefer><family>DejaVu Sans Mono</family></prefer></alias>
+</fontconfig>
+"""
