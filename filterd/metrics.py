@@ -11,7 +11,7 @@ from prometheus_client import REGISTRY, Counter, Gauge, Histogram
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from filterd.verdict import Label, Reason, Result, Source
+from filterd.verdict import Label, Reason, Result, Source, Verdict
 
 Metric = TypeVar("Metric", Counter, Gauge, Histogram)
 
@@ -19,6 +19,7 @@ _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10)
 OUTCOMES = ("delivered", "deferred", "refused", "scored")
 STAGES = ("receive", "score", "deliver", "learn")
 NEXT_HOP_OUTCOMES = ("accepted", "deferred", "refused", "failed")
+SCORED = (Result.HAM, Result.UNSURE, Result.SPAM)
 # Half a unit wide, so that the console can draw a density.
 LOG_ODDS_BUCKETS = tuple(step / 2 for step in range(-24, 25))
 
@@ -60,8 +61,17 @@ verdicts = _bound(Counter("filterd_verdicts", "Verdicts given.", ["verdict"]), t
 unscored = _bound(Counter("filterd_unscored", "Unscored verdicts.", ["reason"]), tuple(Reason))
 log_odds = _bound(
     Histogram("filterd_log_odds", "Scores of mail.", ["verdict"], buckets=LOG_ODDS_BUCKETS),
-    (Result.HAM, Result.UNSURE, Result.SPAM),
+    SCORED,
 )
+
+
+def count_verdict(verdict: Verdict) -> None:
+    verdicts[verdict.result].inc()
+    if verdict.reason:
+        unscored[verdict.reason].inc()
+    else:
+        log_odds[verdict.result].observe(verdict.log_odds)
+
 
 # Feedback.
 _reports = Counter("filterd_reports", "Reports stored.", ["label", "source"])
@@ -69,10 +79,23 @@ reports = {key: _reports.labels(*key) for key in product((*Label, "forget"), Sou
 _corrections = Counter(
     "filterd_reported_verdicts", "Reports by the verdict before them.", ["label", "verdict"]
 )
-reported_verdicts = {
-    key: _corrections.labels(*key)
-    for key in product(Label, (Result.HAM, Result.UNSURE, Result.SPAM))
-}
+reported_verdicts = {key: _corrections.labels(*key) for key in product(Label, SCORED)}
+_reported_log_odds = _bound(
+    Histogram(
+        "filterd_reported_log_odds", "Scores of reported mail.", ["label"], buckets=LOG_ODDS_BUCKETS
+    ),
+    tuple(Label),
+)
+
+
+def count_report(label: Label | None, source: Source, before: Verdict | None) -> None:
+    """`before` is the verdict that the message had just before this report taught anything."""
+    reports[label or "forget", source].inc()
+    if label and before:
+        reported_verdicts[label, before.result].inc()
+        _reported_log_odds[label].observe(before.log_odds)
+
+
 spool_reports = Gauge(
     "filterd_spool_reports", "Reports waiting in the spool.", multiprocess_mode="livemax"
 )
