@@ -1,0 +1,57 @@
+"""The `filterd` command. Each sub-command has a file, and does its work by calling a lower layer.
+
+Every file here is imported for `--help`, so each imports the rest of filterd inside its function.
+"""
+
+import os
+from typing import Annotated
+
+import typer
+
+from filterd import __version__
+from filterd.cli import learn, score, serve
+from filterd.cli.terminal import FAILED, TRY_LATER, USAGE, warn
+from filterd.errors import ConfigError, FilterdError, StoreError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # rich takes longer to load than everything else on the way to --help
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command()(serve.serve)
+app.command()(learn.learn)
+app.command()(score.score)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"filterd {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def filterd(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", help="Print the version.", callback=_print_version, is_eager=True
+        ),
+    ] = False,
+) -> None:
+    """A mail filter that learns what each recipient calls spam."""
+
+
+def main() -> None:
+    # filterd multiplies no matrices, and idle BLAS threads cost CPU at every start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="filterd")
+    except FilterdError as error:
+        warn(str(error))
+        statuses = {StoreError: TRY_LATER, ConfigError: USAGE}
+        raise SystemExit(statuses.get(type(error), FAILED)) from None
+    except OSError as error:
+        warn(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        raise SystemExit(FAILED) from None

@@ -1,0 +1,37 @@
+"""The arguments that several commands take, so that they agree on names and wording."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+ConfigFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--config",
+        metavar="FILE",
+        help="The settings. Default: $FILTERD_CONFIG, else /etc/filterd/filterd.toml.",
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
+MailPaths = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="PATH", help="A message, mbox, Maildir or folder, or - for standard input."
+    ),
+]
+ScoredUser = Annotated[
+    str | None,
+    typer.Option(
+        "--user", metavar="ADDRESS", help="Use this person's model. Default: the site's alone."
+    ),
+]
+
+
+def one_of(context: typer.Context, given: dict[str, object]) -> str:
+    """The name of the only one of these options that was given."""
+    chosen = [name for name, value in given.items() if value is not None and value is not False]
+    if len(chosen) != 1:
+        *others, last = given
+        context.fail(f"Give exactly one of {', '.join(others)} and {last}.")
+    return chosen[0]
