@@ -125,5 +125,5 @@ build_info = Gauge("filterd_build_info", "The version.", ["version"], multiproce
 def all_workers() -> Collector:
     """The sum of every worker's figures; outside the daemon, those of this process."""
     if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
-        return MultiProcessCollector(None)
+        return MultiProcessCollector(None)  # type: ignore[no-untyped-call]
     return REGISTRY
