@@ -1,0 +1,1 @@
+"""Replay labelled mail through the engine, and measure how often it is wrong."""
