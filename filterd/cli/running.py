@@ -1,7 +1,7 @@
 """What most commands need in order to start: an engine, and the mail that they were given."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,13 +19,17 @@ Answer = TypeVar("Answer")
 def with_engine(config_path: Path | None, work: Callable[[Engine], Awaitable[Answer]]) -> Answer:
     config = load_config(config_path)
 
-    async def run() -> Answer:
+    async def opened() -> Answer:
         async with open_engine(config) as engine:
             return await work(engine)
 
-    # Not asyncio.run, whose Ctrl-C waits for the next await: reading mail may never reach one.
+    return run(opened())
+
+
+def run(work: Coroutine[object, None, Answer]) -> Answer:
+    """Like asyncio.run, whose Ctrl-C waits for an await that reading mail may never reach."""
     loop = asyncio.new_event_loop()
-    task = loop.create_task(run())
+    task = loop.create_task(work)
     try:
         return loop.run_until_complete(task)
     finally:
