@@ -14,7 +14,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from filterd.bayes.classifier import Score, Shares, Standing, Weights
-from filterd.bayes.counts import HAM, LESSONS, PARTS, SPAM, UNIT, Counts, Features, Model, Pairs
+from filterd.bayes.counts import (
+    HAM,
+    LESSONS,
+    PARTS,
+    SPAM,
+    UNIT,
+    Counts,
+    Features,
+    Layers,
+    Model,
+    Pairs,
+)
 from filterd.config import ModelSettings
 from filterd.verdict import Label
 
@@ -71,7 +82,7 @@ class Terms(NamedTuple):
 
 
 class Textbook(ABC):
-    """What the two models share. Every model that they are given is an exact Counts."""
+    """What the two models share. They need exact counts, so the site is never a Table."""
 
     def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings
@@ -111,8 +122,9 @@ class Textbook(ABC):
         words = np.zeros(len(features))
         if not len(dictionary):
             return Terms(prior, words)
-        counts = (site_counts / UNIT + user.lookup(features) / UNIT)[known]
-        absent, words[known] = self._evidence(counts, len(features), dictionary, cast(Counts, user))
+        own = user.base + user.recent if isinstance(user, Layers) else cast(Counts, user)
+        counts = (site_counts / UNIT + own.lookup(features) / UNIT)[known]
+        absent, words[known] = self._evidence(counts, len(features), dictionary, own)
         return Terms(prior + absent, words)
 
     @abstractmethod
