@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 
 from filterd import __version__
-from filterd.cli import learn, score, serve
+from filterd.cli import backup, check, doctor, explain, files, importing, learn, score, serve, user
+from filterd.cli.eval import evaluate
 from filterd.cli.terminal import FAILED, TRY_LATER, USAGE, warn
 from filterd.errors import ConfigError, FilterdError, StoreError
 
@@ -23,6 +24,15 @@ app = typer.Typer(
 app.command()(serve.serve)
 app.command()(learn.learn)
 app.command()(score.score)
+app.command()(explain.explain)
+app.command("import")(importing.import_mail)
+app.command()(backup.backup)
+app.command()(backup.restore)
+app.command()(check.check)
+app.command()(doctor.doctor)
+app.command()(files.files)
+app.add_typer(user.app, name="user")
+app.command("eval")(evaluate)
 
 
 def _print_version(wanted: bool) -> None:

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 Values = NDArray[np.float64]
 
-_WIDTH, _HEIGHT = 480, 310
-_LEFT, _RIGHT, _TOP, _BOTTOM = 64, 460, 12, 262
+_WIDTH, _HEIGHT = 440, 300
+_LEFT, _RIGHT, _TOP, _BOTTOM = 70, 420, 12, 252
 _STEPS = 6  # between the ticks of an axis, at most
 
 

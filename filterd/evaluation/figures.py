@@ -47,8 +47,8 @@ def _roc(ham: Scores, spam: Scores, measures: Measures) -> Figure:
     chart.dot("ink", flagged, caught, tip)
     return Figure(
         "ROC curve",
-        "What each threshold would catch, and at what cost. The top left corner is perfect, and "
-        "both axes are stretched near it.",
+        "What each threshold would catch, and at what cost. The axes are stretched near the "
+        "perfect corner, top left.",
         chart,
         {"accent": "any threshold", "ink round": "the verdicts given"},
     )
@@ -122,11 +122,12 @@ def _distributions(scores: Mapping[Label, Scores], thresholds: Thresholds) -> It
     yield Figure("Empirical CDF", caption, chart, legend)
 
     bins = min(_MOST_BINS, 8 + math.isqrt(sum(map(len, scores.values()))))
+    bins -= bins % (len(x.ticks) - 1)  # so that every tick is an edge
     edges, width = np.linspace(low, high, bins + 1, retstep=True)
     bars = {
         label: densities.histogram_density(own, edges).repeat(2) for label, own in scores.items()
     }
-    caption = f"Each bin's share of its class, divided by the bin width of {width:.3g}."
+    caption = f"The share of each class in each bin, divided by the bin width of {width:.3g}."
     yield Figure("Histogram density", caption, density_chart(edges.repeat(2)[1:-1], bars), legend)
 
     # A kernel narrower than the grid would fall between its points.

@@ -22,13 +22,10 @@ _PAGE = """<!doctype html>
 <header><p>filterd evaluation</p><h1>{name}</h1><dl>{facts}</dl></header>
 <main>
 <section class="headlines">{headlines}{verdicts}</section>
-<h2>How well it separates spam from ham</h2>
-<section>{quality}</section>
-<h2>Where the scores lie</h2>
-<section>{distributions}</section>
+<section>{figures}</section>
 </main>
 <footer>Each message was scored before its label was known.
-Intervals are {confidence:.0%}. Written by filterd {version}.</footer>
+Ranges are {confidence:.0%} confidence intervals. Written by filterd {version}.</footer>
 </body>
 </html>
 """
@@ -39,7 +36,6 @@ def render(
 ) -> str:
     """The page for at least one trial. It holds figures only, and nothing from the mail."""
     measures = measure(trials)
-    drawn = [_figure(figure) for figure in figures(trials, measures, thresholds)]
     facts = {"scored": f"{measures.hams:,} ham and {measures.spams:,} spam", **settings}
     return _PAGE.format(
         name=escape(name),
@@ -50,8 +46,7 @@ def render(
         ),
         headlines="".join(map(_headline, measures.headlines())),
         verdicts=_verdicts(measures),
-        quality="".join(drawn[:3]),
-        distributions="".join(drawn[3:]),
+        figures="".join(map(_figure, figures(trials, measures, thresholds))),
         confidence=CONFIDENCE,
         version=__version__,
     )
@@ -60,8 +55,8 @@ def render(
 def _headline(headline: Headline) -> str:
     name, value, interval, basis = map(escape, headline)
     return (
-        f'<article><h3>{name}</h3><p class="value">{value}</p>'
-        f'<p>{interval}</p><p class="basis">{basis}</p></article>'
+        f'<article><h2>{name}</h2><p class="value">{value}</p>'
+        f'<p class="basis">{basis}</p><p class="interval">{interval}</p></article>'
     )
 
 
@@ -74,11 +69,11 @@ def _verdicts(measures: Measures) -> str:
         + "</tr>"
         for label, counts in measures.verdicts.items()
     )
-    return f"<article><h3>Verdicts</h3><table><tr><td></td>{head}</tr>{rows}</table></article>"
+    return f"<article><h2>Verdicts</h2><table><tr><td></td>{head}</tr>{rows}</table></article>"
 
 
 def _figure(figure: Figure) -> str:
-    title, caption = f"<h3>{escape(figure.title)}</h3>", escape(figure.caption)
+    title, caption = f"<h2>{escape(figure.title)}</h2>", escape(figure.caption)
     if figure.chart is None:
         return f'<figure>{title}<p class="empty">{caption}</p></figure>'
     legend = "".join(
