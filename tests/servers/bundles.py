@@ -34,7 +34,7 @@ BUNDLES = {
     "postfix": Bundle("bookworm", f"postfix {SHELL}"),
     "dovecot2.3": Bundle("bookworm", DOVECOT),
     "dovecot2.4": Bundle("trixie", DOVECOT),
-    "exim": Bundle("bookworm", f"exim4-daemon-heavy {SHELL}"),
+    "exim": Bundle("bookworm", f"exim4-daemon-heavy util-linux {SHELL}"),
     "opensmtpd": Bundle("bookworm", f"opensmtpd {SHELL}"),
     "bogofilter": Bundle("bookworm", "bogofilter-bdb", on_request=True),
     "rspamd": Bundle("sid", f"rspamd publicsuffix {SHELL}", on_request=True),

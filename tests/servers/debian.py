@@ -58,8 +58,12 @@ def download(suite: str, packages: Iterable[str], state: Path) -> list[Path]:
 def unpack(debs: Iterable[Path], root: Path) -> None:
     for name in ("bin", "sbin", "lib", "lib64"):
         (root / "usr" / name).mkdir(parents=True)
+        (root / "usr" / name).chmod(0o755)
         (root / name).symlink_to(f"usr/{name}")
-    tar = ["tar", "-x", "--keep-directory-symlink", "--no-same-owner", "-C", root]
+    (root / "usr").chmod(0o755)
+    (root / "usr/bin/awk").symlink_to("mawk")
+    tar = ["tar", "-x", "--keep-directory-symlink", "-C", root]
+    tar += ["--no-same-owner", "--no-same-permissions"]  # leaves no set-user-ID program about
     tar += [f"--exclude=./usr/share/{unused}" for unused in ("doc", "man", "locale")]
     for deb in debs:
         with subprocess.Popen(["dpkg-deb", "--fsys-tarfile", deb], stdout=subprocess.PIPE) as files:
@@ -81,7 +85,7 @@ def _mirror() -> str:
 
 
 def _output(*command: str | Path, stdin=None) -> str:
-    done = subprocess.run(command, stdin=stdin, capture_output=True, text=True)
+    done = subprocess.run(command, stdin=stdin, capture_output=True, text=True, umask=0o022)
     if done.returncode:
         raise Unavailable(" ".join(done.stderr.strip().splitlines()[-3:]))
     return done.stdout

@@ -52,12 +52,13 @@ class Server:
             ).result()
 
         def serving():
-            assert self.process.poll() is None, f"{type(self).__name__} ended:\n{self.log()}"
+            assert self.process.poll() is None, f"{type(self).__name__} ended"
             return self.ready()
 
         try:
             wait_until(serving)
-        except BaseException:
+        except BaseException as error:
+            error.add_note(self.log())
             self.kill()
             raise
         return self
