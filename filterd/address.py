@@ -13,7 +13,7 @@ from filterd.errors import ConfigError, InputError
 MAX_PART = 255  # characters on each side of the @; a longer part is cut and ends in its hash
 MAX_ALIAS_DEPTH = 100
 
-_ENTRY = re.compile(r'((?:"[^"]*"|[^\s:"])+)(?:\s*:\s*|\s+)([^\s:].*|:include:.*)')
+_ENTRY = re.compile(r'((?:"[^"]*"|[^\s:"])+)(?:\s*:\s*|\s+)([^\s:=>,;-].*|:include:.*)')
 _TARGET = re.compile(r'(?:"[^"]*"|[^\s,"])+')
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 
@@ -149,7 +149,7 @@ def _read_aliases(path: Path) -> dict[str, tuple[str, str]]:
     aliases: dict[str, tuple[str, str]] = {}
     for number, line in _logical_lines(path):
         entry = _ENTRY.fullmatch(line)
-        if not entry or not line.replace("\t", " ").isprintable():
+        if not entry or not line.isprintable():
             raise ConfigError(
                 f"{path}: line {number}: write an alias, a space and its owner's address"
             )
@@ -169,11 +169,13 @@ def _logical_lines(path: Path) -> list[tuple[int, str]]:
     except UnicodeDecodeError:
         raise ConfigError(f"{path}: not UTF-8 text; name the map's source, in UTF-8") from None
     entries: list[tuple[int, list[str]]] = []
+    margin = 0
     for number, line in enumerate(text.split("\n"), 1):
-        words = _COMMENT.sub("", line).split()
-        if words and entries and line[0].isspace() and _is_unfinished(entries[-1][1], words):
+        words, indent = _COMMENT.sub("", line).split(), len(line) - len(line.lstrip())
+        if words and entries and indent > margin and _is_unfinished(entries[-1][1], words):
             entries[-1][1].extend(words)
         elif words:
+            margin = indent
             entries.append((number, words))
     return [(number, " ".join(words)) for number, words in entries]
 

@@ -18,12 +18,12 @@ from typing import BinaryIO, NamedTuple
 STDIN = "-"
 MAX_MESSAGE_BYTES = 256 << 20
 _CHUNK_BYTES = 64 << 10
-_MAILDIR_PARTS = ("cur", "new")
+MAILDIR_PARTS = ("cur", "new")
 
 # RFC 4155: the sender and a date. Some writers leave the date out, and then a header follows.
 _FROM_LINE = (
     rb"From (?:[^\n]{0,400}[A-Z][a-z]{2},? +(?:\w{3} +\d\d?|\d\d? \w{3} \d{4}) +\d\d?:\d\d"
-    rb"[^\n]{0,80}\n|\S{1,400} {0,9}\r?\n(?=[\w-]{1,80}:))"
+    rb"[^\n]{0,80}\n|\S{0,400} {0,9}\r?\n(?=[\w-]{1,80}:))"
 )
 _FROM_LINE_BYTES = 1024
 _MBOX_START = re.compile(rb"\s*From (?! *:)[^\n]*\n")
@@ -61,7 +61,7 @@ def read_message(path: str) -> Mail | Unreadable:
         with open(path, "rb", buffering=0) as file:
             if os.fstat(file.fileno()).st_size > MAX_MESSAGE_BYTES:
                 return Unreadable(path, _TOO_LARGE)
-            return _checked(path, file.readall())
+            return as_mail(path, file.readall())
     except OSError as error:
         return unreadable(path, error)
 
@@ -90,7 +90,7 @@ def _read_folder(path: str, one_message_a_file: bool = False) -> Iterator[Mail |
     for entry in entries:
         if maildir:  # the files beside cur and new are the server's indexes
             if entry.name != "tmp" and entry.is_dir(follow_symlinks=False):
-                yield from _read_folder(entry.path, entry.name in _MAILDIR_PARTS)
+                yield from _read_folder(entry.path, entry.name in MAILDIR_PARTS)
         elif entry.name.startswith("."):
             continue
         elif entry.is_dir(follow_symlinks=False):
@@ -119,10 +119,10 @@ def _read_stream(source: str, file: BinaryIO) -> Iterator[Mail | Unreadable]:
         messages = _split_mbox(chain([head[start.end() - 1 :]], rest))
         first, second = next(messages), next(messages, ...)
         if second is ...:
-            yield _checked(source, first)
+            yield as_mail(source, first)
         else:
             for number, message in enumerate(chain([first, second], messages), 1):
-                yield _checked(f"{source}:{number}", message)
+                yield as_mail(f"{source}:{number}", message)
         return
     chunks, size = [head], len(head)
     for chunk in rest:
@@ -130,7 +130,7 @@ def _read_stream(source: str, file: BinaryIO) -> Iterator[Mail | Unreadable]:
         if (size := size + len(chunk)) > MAX_MESSAGE_BYTES:
             yield Unreadable(source, _TOO_LARGE)
             return
-    yield _checked(source, b"".join(chunks))
+    yield as_mail(source, b"".join(chunks))
 
 
 def _split_mbox(chunks: Iterable[bytes]) -> Iterator[bytes | None]:
@@ -160,7 +160,7 @@ def _unquote(entry: bytearray) -> bytes:
     return bytes(memoryview(entry)[1 : len(entry) - padding])
 
 
-def _checked(source: str, data: bytes | None) -> Mail | Unreadable:
+def as_mail(source: str, data: bytes | None) -> Mail | Unreadable:
     if data is None:
         return Unreadable(source, _TOO_LARGE)
     if not data or data.isspace():
