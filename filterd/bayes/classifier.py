@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from filterd.bayes.counts import Counts, Features, Model, Table
+from filterd.bayes.counts import Features, Model, Site
 from filterd.verdict import Label
 
 
@@ -41,9 +41,9 @@ class Shares:
 
 
 class Classifier(Protocol):
-    """A user with no lessons has empty Counts. Nothing here changes a model."""
+    """A user with no lessons has an empty model. Nothing here changes a model."""
 
-    def new_site(self) -> Table | Counts:
+    def new_site(self) -> Site:
         """An empty site model, in the shape that this classifier reads best."""
 
     def score(self, features: Features, site: Model, users: Sequence[Model]) -> list[Score]:

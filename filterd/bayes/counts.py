@@ -1,7 +1,8 @@
-"""The two shapes of a model: sorted arrays, which are exact, and a table, which is fast."""
+"""The shapes of a model: sorted arrays, which are exact, and a table, which is fast."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Protocol, Self
 
 import numpy as np
@@ -24,11 +25,16 @@ _PART_STARTS = np.array([0, 1 << 31], np.uint32)
 SLOT_BITS = 24
 TABLE_BYTES = (1 << SLOT_BITS) * 2 * 4
 _SLOT_SHIFT = 32 - SLOT_BITS
+_LESSON_FEATURES = 800  # in a usual message
 
 
 def part_bounds(features: Features) -> list[int]:
     """Part p is features[bounds[p] : bounds[p + 1]]."""
     return [*features.searchsorted(_PART_STARTS).tolist(), len(features)]
+
+
+def no_features() -> Features:
+    return np.zeros(0, np.uint32)
 
 
 def no_totals() -> Totals:
@@ -43,11 +49,20 @@ class Model(Protocol):
         """A new array with the counts of each feature; zeros for one that is unknown."""
 
 
+class Site(Model, Protocol):
+    """A model that changes are added to, with +=."""
+
+    @property
+    def nbytes(self) -> int: ...
+
+    def __iadd__(self, change: "Counts", /) -> "Site": ...
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Counts:
     """Counts, or a change to them, as sorted distinct features with a row of values each."""
 
-    keys: Features = field(default_factory=lambda: np.zeros(0, np.uint32))
+    keys: Features = field(default_factory=no_features)
     values: Pairs = field(default_factory=lambda: np.zeros((0, 2), np.int32))
     totals: Totals = field(default_factory=no_totals)
 
@@ -66,19 +81,24 @@ class Counts:
 
     @classmethod
     def sum(cls, terms: Iterable["Counts"]) -> "Counts":
-        terms = [cls(), *terms]
-        totals = np.sum([term.totals for term in terms], axis=0)
+        terms = list(terms) or [cls()]
+        totals = reduce(np.add, [term.totals for term in terms])
         filled = [term for term in terms if len(term.keys)]
         if len(filled) <= 1:
             only = (filled or terms)[0]
             return cls(only.keys, only.values, totals)
         keys = np.concatenate([term.keys for term in filled])
         values = np.concatenate([term.values for term in filled], dtype=np.int32)
-        order = keys.argsort(kind="stable")  # a merge, since the terms are sorted
+        # Sorting each key with its row number in the low bits is far quicker than argsort.
+        tagged = keys.astype(np.uint64) << 32 | np.arange(len(keys), dtype=np.uint64)
+        tagged.sort()
+        order = tagged.astype(np.uint32)
         return _merge_repeats(keys.take(order), values.take(order, axis=0), totals)
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts.sum([self, other])
+
+    __iadd__ = __add__
 
     def __neg__(self) -> "Counts":
         return Counts(self.keys, np.negative(self.values, dtype=np.int32), -self.totals)
@@ -100,7 +120,8 @@ class Counts:
             return np.zeros((len(features), 2), np.int32)
         rows = self.keys.searchsorted(features)
         found = self.keys.take(rows, mode="clip") == features
-        pairs: Pairs = self.values.take(rows, axis=0, mode="clip") * found[:, None]
+        values = self.values.take(rows, axis=0, mode="clip")
+        pairs: Pairs = np.multiply(values, found[:, None], dtype=np.int32)
         return pairs
 
     def between(self, first: int, last: int) -> "Counts":
@@ -108,6 +129,33 @@ class Counts:
         start = self.keys.searchsorted(np.uint32(first))
         end = self.keys.searchsorted(np.uint32(last), side="right")
         return Counts(self.keys[start:end], self.values[start:end])
+
+
+@dataclass(frozen=True, slots=True)
+class Layers:
+    """Counts in two layers, so that a small change need not rewrite a large model."""
+
+    base: Counts = field(default_factory=Counts)
+    recent: Counts = field(default_factory=Counts)
+
+    def __add__(self, change: Counts) -> "Layers":
+        recent = self.recent + change
+        # Folding near the geometric mean of a lesson and the base makes the least work over time.
+        if len(recent.keys) ** 2 > 2 * _LESSON_FEATURES * len(self.base.keys):
+            return Layers(self.base + recent)
+        return Layers(self.base, recent)
+
+    @property
+    def totals(self) -> Totals:
+        return self.base.totals + self.recent.totals
+
+    @property
+    def nbytes(self) -> int:
+        return self.base.nbytes + self.recent.nbytes
+
+    def lookup(self, features: Features) -> Pairs:
+        pairs = self.base.lookup(features)
+        return pairs + self.recent.lookup(features) if len(self.recent.keys) else pairs
 
 
 class Table:
@@ -128,13 +176,6 @@ class Table:
 
     def lookup(self, features: Features) -> Pairs:
         return self._values.take(features >> _SLOT_SHIFT, axis=0)
-
-    def between(self, first: int, last: int) -> Counts:
-        """The counts of the features from first to last, each under its slot's first feature."""
-        start = first >> _SLOT_SHIFT
-        values = self._values[start : (last >> _SLOT_SHIFT) + 1]
-        used = np.flatnonzero(_any_count(values))
-        return Counts(((used + start) << _SLOT_SHIFT).astype(np.uint32), values.take(used, axis=0))
 
 
 def _any_count(values: Pairs) -> NDArray[np.bool_]:

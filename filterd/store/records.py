@@ -33,4 +33,7 @@ class Records(Protocol):
     def names(self, prefix: str) -> AsyncIterator[str]:
         """The records that start with the prefix, in no order. A name may come twice."""
 
+    async def warnings(self) -> list[str]:
+        """The server's settings that could lose lessons, each with its cure."""
+
     async def close(self) -> None: ...

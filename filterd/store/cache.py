@@ -1,0 +1,180 @@
+"""A worker's copies of the models, kept current by following the site's journal.
+
+Every change to any reporter is in the journal, so one look at its head vouches for them all.
+"""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+
+from filterd import metrics
+from filterd.bayes.counts import HAM, LESSONS, SPAM, Counts, Site
+from filterd.errors import FilterdError
+from filterd.store.format import Format, empty_site, require_format
+from filterd.store.journal import (
+    MARK,
+    RECORD,
+    BrokenChainError,
+    Change,
+    Head,
+    Journal,
+    decode_head,
+)
+from filterd.store.packing import unpack_counts
+from filterd.store.reporters import (
+    MODEL_FIELDS,
+    Reporters,
+    UserModel,
+    model_from,
+    record_of,
+    tag_of,
+)
+from filterd.verdict import Label
+
+_ENTRY_BYTES = 1500  # what Python holds for a cached user, apart from the counts
+_LOAD_ATTEMPTS = 3
+
+
+@dataclass(slots=True)
+class _Check:
+    """One look at the store, shared by everyone who asked before it began."""
+
+    users: set[str] = field(default_factory=set)
+    outcome: dict[str, UserModel] | FilterdError | None = None
+
+
+class ModelCache:
+    def __init__(
+        self,
+        journal: Journal,
+        store_format: Format,
+        new_site: Callable[[], Site],
+        max_bytes: int,
+    ) -> None:
+        self._journal, self._format = journal, store_format
+        self._new_site, self._max_bytes = new_site, max_bytes
+        self.site: Site = Counts()
+        self.head: Head | None = None  # where the site's copy stands; None before it is loaded
+        self.suspects: set[str] = set()  # users whose record and mark were seen to differ
+        self._users: OrderedDict[bytes, UserModel] = OrderedDict()
+        self._user_bytes = 0
+        self._next_check = _Check()
+        self._checking = asyncio.Lock()
+
+    async def fresh(self, users: Sequence[str]) -> list[UserModel]:
+        """The users' models. They and the site then hold every lesson acknowledged so far."""
+        check = self._next_check
+        check.users.update(users)
+        async with self._checking:
+            if check is self._next_check:
+                self._next_check = _Check()
+            if check.outcome is None:
+                try:
+                    check.outcome = await self._refresh(check.users)
+                except FilterdError as error:
+                    check.outcome = error
+        if isinstance(check.outcome, FilterdError):
+            raise check.outcome
+        return [check.outcome[user] for user in users]
+
+    def cached(self, user: str) -> UserModel | None:
+        """The user's model as last seen, without asking the store."""
+        tag = tag_of(user)
+        if model := self._users.get(tag):
+            self._users.move_to_end(tag)
+        return model
+
+    def discard(self, user: str) -> None:
+        self._discard(tag_of(user))
+
+    def advance(self, before: Head, after: Head, change: Change, model: UserModel) -> None:
+        """Take in this worker's own change, which saves reading it back."""
+        if self.head == before and not self._checking.locked():
+            self._apply(change)
+            self._keep(change.reporter, model)
+            self._move_to(after)
+
+    async def _refresh(self, users: Collection[str]) -> dict[str, UserModel]:
+        models = {user: model for user in users if (model := self.cached(user))}
+        metrics.cache_lookups["hit"].inc(len(models))
+        packed, loaded = await self._read([user for user in users if user not in models])
+        head = decode_head(packed) if packed else None
+        if head is None or head != self.head:
+            await self._follow(head)
+            if changed := [user for user in models if not self.cached(user)]:
+                loaded |= (await self._read(changed))[1]
+        return models | loaded
+
+    async def _read(self, users: list[str]) -> tuple[bytes | None, dict[str, UserModel]]:
+        """The journal's head and the users' models, which are kept."""
+        [head, *marks], *records = await self._journal.records.read(
+            (RECORD, ["head", *(MARK + user for user in users)]),
+            *((record_of(user), MODEL_FIELDS) for user in users),
+        )
+        models = dict(zip(users, map(model_from, records, marks), strict=True))
+        for user, model in models.items():
+            metrics.cache_lookups["miss"].inc()
+            self._keep(tag_of(user), model)
+            if not model.published:
+                self.suspects.add(user)
+        return head, models
+
+    async def _follow(self, head: Head | None) -> None:
+        try:
+            if not (head and self.head):
+                raise BrokenChainError
+            async for page in self._journal.entries(self.head.position, head.position):
+                for entry in page:
+                    self._apply(entry.change)
+                self.head = Head(page[-1].position, self.head.givers)
+                await asyncio.sleep(0)
+            self._move_to(head)
+        except BrokenChainError:
+            await self._load()
+
+    async def _load(self) -> None:
+        stored_format, head = await self._journal.read("format", "head")
+        require_format(stored_format, self._format)
+        records = self._journal.records
+        if not (head or stored_format) and await anext(Reporters(records).names(), None) is None:
+            await records.write(RECORD, empty_site(self._format), expect={"format": None})
+        for attempts_left in reversed(range(_LOAD_ATTEMPTS)):
+            try:
+                snapshot, end = await self._journal.ends()
+                site = self._new_site()
+                async for piece in self._journal.pieces(snapshot, end.position):
+                    site += piece
+                    await asyncio.sleep(0)
+            except BrokenChainError:
+                if not attempts_left:
+                    raise
+            else:
+                self.site, self._user_bytes = site, 0
+                self._users.clear()
+                self._move_to(end)
+                return
+
+    def _apply(self, change: Change) -> None:
+        self.site += unpack_counts(change.counts)
+        cached = self._users.get(change.reporter)
+        if cached and not (cached.published and cached.version == change.version):
+            self._discard(change.reporter)
+
+    def _move_to(self, head: Head) -> None:
+        self.head = head
+        metrics.site_lessons[Label.HAM].set(self.site.totals[LESSONS, HAM])
+        metrics.site_lessons[Label.SPAM].set(self.site.totals[LESSONS, SPAM])
+        metrics.cache_bytes.set(self.site.nbytes + self._user_bytes)
+
+    def _keep(self, tag: bytes, model: UserModel) -> None:
+        self._discard(tag)
+        self._users[tag] = model
+        self._user_bytes += _ENTRY_BYTES + model.counts.nbytes
+        while len(self._users) > 1 and self.site.nbytes + self._user_bytes > self._max_bytes:
+            self._discard(next(iter(self._users)))
+        metrics.cache_bytes.set(self.site.nbytes + self._user_bytes)
+
+    def _discard(self, tag: bytes) -> None:
+        if model := self._users.pop(tag, None):
+            self._user_bytes -= _ENTRY_BYTES + model.counts.nbytes

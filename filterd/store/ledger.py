@@ -1,0 +1,179 @@
+"""The one way in which lessons change, which keeps every model equal to their sum.
+
+A reporter's record and the site's may be on different machines. So a change is first stored
+whole with the reporter, its share for the site in an outbox, and then added to the site's
+journal. Whoever finds an outbox that the site lacks, after a crash, finishes the job.
+"""
+
+import asyncio
+import random
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+from weakref import WeakValueDictionary
+
+import numpy as np
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from filterd.bayes.counts import Counts, Layers
+from filterd.errors import StoreError
+from filterd.store.cache import ModelCache
+from filterd.store.journal import (
+    MARK,
+    BrokenChainError,
+    Change,
+    Journal,
+    decode_change,
+    decode_head,
+    new_version,
+)
+from filterd.store.lessons import Lesson, Taught, counts_of
+from filterd.store.packing import pack_counts, pack_features
+from filterd.store.reporters import (
+    MODEL_FIELDS,
+    Reporters,
+    State,
+    UserModel,
+    lesson_fields,
+    record_of,
+    require_whole,
+    tag_of,
+)
+from filterd.verdict import SITE, Label
+
+_CONTENTION_SECONDS = 20
+_SMALL_OUTBOX_BYTES = 1 << 14  # cheaper to leave for the next change to overwrite than to clear
+
+
+class Revision(NamedTuple):
+    state: State  # the ledger keeps its tallies of the lessons
+    old: Sequence[Taught] = ()
+    new: Sequence[Taught] = ()
+
+
+# Given the reporter's model and the lessons asked for, by digest. It may be called again.
+Decide = Callable[[UserModel, dict[bytes, Taught]], Revision]
+
+
+class Ledger:
+    def __init__(self, journal: Journal, cache: ModelCache) -> None:
+        self.journal, self.cache = journal, cache
+        self.reporters = Reporters(journal.records)
+        self._records = journal.records
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def revise(self, user: str, digests: Sequence[bytes], decide: Decide) -> UserModel:
+        """Apply what `decide` makes of the present lessons, and return once all of it is stored."""
+        give_up = time.monotonic() + _CONTENTION_SECONDS
+        async with self._turns.setdefault(user, asyncio.Lock()):
+            while time.monotonic() < give_up:
+                [model] = map(require_whole, await self.cache.fresh([user]))
+                version, found = await self.reporters.find(user, digests)
+                if model.published and version == model.version:
+                    revision = decide(model, {taught.lesson.digest: taught for taught in found})
+                    if not (revision.old or revision.new or revision.state != model.state):
+                        return model
+                    if revised := await self._commit(user, model, revision):
+                        return revised
+                    await asyncio.sleep(random.uniform(0, 0.005))  # let the other writer finish
+                await self.publish(user)
+        raise StoreError("too many reports for one user at once; try again")
+
+    async def _commit(self, user: str, model: UserModel, revision: Revision) -> UserModel | None:
+        state = tally(revision.state, [taught.lesson for taught in revision.old], -1)
+        state = tally(state, [taught.lesson for taught in revision.new], +1)
+        counts = model.counts
+        if user != SITE:
+            counts += counts_of(revision.new, "user", less=revision.old)
+        revised = UserModel(new_version(), state, counts)
+        remains = bool(state.lessons or state.thresholds)
+        change = Change(
+            tag_of(user),
+            model.version,
+            revised.version if remains else None,
+            given_by(user, model.state),
+            given_by(user, state),
+            pack_counts(counts_of(revision.new, "site", less=revision.old)),
+        )
+        put, drop = _lesson_changes(revision)
+        put |= model_fields(revised, model.counts if model.version else None)
+        put["outbox"] = msgpack.encode(change)
+        head = self.cache.head  # seen before the commit, so it cannot hold the change already
+        record, expect = record_of(user), {"version": model.version}
+        if not await self._records.write(record, put, drop=drop, expect=expect):
+            return None
+        if head and (new_head := await self.journal.append(head, user, model.version, change)):
+            self.cache.advance(head, new_head, change, revised if remains else UserModel())
+            await self._clear_outbox(user, revised.version, change)
+        else:
+            await self.publish(user)
+        return revised
+
+    async def publish(self, user: str) -> None:
+        """See that the site has the user's last change. Ask for a rebuild where it lacks more."""
+        while True:
+            # In this order: if the head then stays put, the mark tells the truth about the outbox.
+            head, mark = await self.journal.read("head", MARK + user)
+            [[version, outbox]] = await self._records.read((record_of(user), ["version", "outbox"]))
+            if not head:
+                raise BrokenChainError
+            change = decode_change(outbox) if outbox else None
+            if mark == (change.version if change else version):
+                break
+            owed = change or Change(tag_of(user), version, version, 0, 0, pack_counts(Counts()))
+            if await self.journal.append(decode_head(head), user, mark, owed):
+                break
+        if change:
+            await self._clear_outbox(user, version, change)
+        self.cache.discard(user)
+
+    async def _clear_outbox(self, user: str, version: bytes | None, change: Change) -> None:
+        if not change.version or len(change.counts) > _SMALL_OUTBOX_BYTES:
+            drop = ["outbox", *(() if change.version else MODEL_FIELDS)]
+            await self._records.write(record_of(user), {}, drop=drop, expect={"version": version})
+
+
+def given_by(user: str, state: State) -> int:
+    """The site's own lessons are nobody's voice."""
+    return 0 if user == SITE else state.given
+
+
+def tally(state: State, lessons: Sequence[Lesson], sign: int) -> State:
+    """The state with these lessons added, or taken away."""
+    if not lessons:
+        return state
+    spams = sum(lesson.label == Label.SPAM for lesson in lessons)
+    oldest = min(lesson.time for lesson in lessons)
+    return replace(
+        state,
+        hams=state.hams + sign * (len(lessons) - spams),
+        spams=state.spams + sign * spams,
+        unweighed=state.unweighed + sign * sum(not lesson.weights for lesson in lessons),
+        given=state.given + sign * sum(lesson.given for lesson in lessons),
+        oldest=min(state.oldest, oldest) if state.lessons else oldest,
+    )
+
+
+def model_fields(model: UserModel, stored: Layers | None) -> dict[str, bytes]:
+    """The fields that store the model, but for a base layer that is there already."""
+    fields = {
+        "version": model.version or b"",
+        "state": msgpack.encode(model.state),
+        "recent": pack_counts(model.counts.recent),
+    }
+    if not stored or stored.base is not model.counts.base:
+        fields["counts"] = pack_counts(model.counts.base)
+    return fields
+
+
+def _lesson_changes(revision: Revision) -> tuple[dict[str, bytes], list[str]]:
+    put = {}
+    gone = {lesson.digest: features for lesson, features in revision.old}
+    for lesson, features in revision.new:
+        lesson_field, features_field = lesson_fields(lesson.digest)
+        put[lesson_field] = msgpack.encode(lesson)
+        stored = gone.pop(lesson.digest, None)
+        if stored is None or not np.array_equal(stored, features):
+            put[features_field] = pack_features(features)
+    return put, [name for digest in gone for name in lesson_fields(digest)]
