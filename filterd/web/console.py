@@ -10,7 +10,7 @@ _TYPES = {
     ".css": "text/css; charset=utf-8",
     ".js": "text/javascript; charset=utf-8",
     ".svg": "image/svg+xml",
-    ".json": "application/json",
+    ".yaml": "application/yaml",
 }
 _HEADERS = {
     # With Trusted Types on and no policy, the browser refuses to turn any string into markup.

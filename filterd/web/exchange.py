@@ -1,4 +1,4 @@
-"""What handlers share: reading a request's body and query, and writing JSON."""
+"""What handlers share: reading a request's address, body and query, and writing JSON."""
 
 import asyncio
 from collections.abc import Mapping
@@ -11,6 +11,7 @@ from aiohttp.http import HttpProcessingError
 from filterd.config import Config
 from filterd.engine import Engine
 from filterd.errors import FilterdError, InputError
+from filterd.verdict import SITE
 
 CONFIG = web.AppKey("config", Config)
 ENGINE = web.AppKey("engine", Engine)
@@ -36,6 +37,11 @@ class Refusal(FilterdError):
 
 def answer(document: object, status: int = 200) -> web.Response:
     return web.Response(body=_encode(document), status=status, headers=_JSON_HEADERS)
+
+
+def model_of(request: web.Request) -> str:
+    address = request.match_info.get("address")
+    return SITE if address is None else request.app[ENGINE].directory.require(address)
 
 
 async def read_body(request: web.Request, limit: int, keep: int | None = None) -> bytes:

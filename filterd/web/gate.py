@@ -57,7 +57,7 @@ def _answer_for(error: Exception, request: web.Request) -> web.Response:
             cause = str(error) if request.path != "/readyz" else "run `filterd doctor`"
             return _error(503, f"the store cannot be used: {cause}", {hdrs.RETRY_AFTER: "5"})
         case web.HTTPNotFound():
-            return _error(404, "no such path; /openapi.json lists them")
+            return _error(404, "no such path; /openapi.yaml lists them")
         case web.HTTPMethodNotAllowed():
             allowed = error.headers[hdrs.ALLOW]
             return _error(405, f"this path takes {allowed}", {hdrs.ALLOW: allowed})

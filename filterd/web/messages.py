@@ -4,8 +4,17 @@ from aiohttp import web
 
 from filterd.errors import InputError
 from filterd.message.features import PREFIX_BYTES
-from filterd.verdict import SITE, Label, Source
-from filterd.web.exchange import CONFIG, ENGINE, answer, query_choice, query_limit, read_body
+from filterd.message.mime import decode
+from filterd.verdict import Label, Source
+from filterd.web.exchange import (
+    CONFIG,
+    ENGINE,
+    answer,
+    model_of,
+    query_choice,
+    query_limit,
+    read_body,
+)
 from filterd.web.users import USER
 
 LABELS = {"spam": Label.SPAM, "ham": Label.HAM, "forget": None}
@@ -16,7 +25,7 @@ routes = web.RouteTableDef()
 @routes.post(f"{USER}/score")
 @routes.post("/v1/site/score")
 async def score(request: web.Request) -> web.Response:
-    user = _model(request)
+    user = model_of(request)
     [verdict] = await request.app[ENGINE].score(await _message(request, PREFIX_BYTES), [user])
     return answer(verdict.as_json())
 
@@ -24,22 +33,19 @@ async def score(request: web.Request) -> web.Response:
 @routes.post(f"{USER}/explain")
 @routes.post("/v1/site/explain")
 async def explain(request: web.Request) -> web.Response:
-    user, limit = _model(request), query_limit(request, default=20)
-    explanation = await request.app[ENGINE].explain(await _message(request, PREFIX_BYTES), user)
-    return answer(explanation.as_json(limit))
+    user, limit = model_of(request), query_limit(request, default=20)
+    message = await _message(request, PREFIX_BYTES)
+    explanation = await request.app[ENGINE].explain(message, user)
+    subject = decode(message).subject.decode(errors="replace").strip()
+    return answer({"subject": subject, **explanation.as_json(limit)})
 
 
 @routes.post(f"{USER}/feedback")
 @routes.post("/v1/site/feedback")
 async def feedback(request: web.Request) -> web.Response:
-    user, label = _model(request), query_choice(request, "label", LABELS)
+    user, label = model_of(request), query_choice(request, "label", LABELS)
     learned = await request.app[ENGINE].learn(user, await _message(request), label, Source.HTTP)
     return answer({"outcome": learned.outcome, "digest": learned.digest.hex()})
-
-
-def _model(request: web.Request) -> str:
-    address = request.match_info.get("address")
-    return SITE if address is None else request.app[ENGINE].directory.require(address)
 
 
 async def _message(request: web.Request, keep: int | None = None) -> bytes:

@@ -1,4 +1,4 @@
-"""Routes that say how filterd is: health checks, metrics and the console's overview."""
+"""Routes that say how filterd is: the health checks and the metrics."""
 
 import asyncio
 

@@ -6,9 +6,11 @@ import re
 import msgspec
 from aiohttp import web
 
+from filterd.address import canonical
 from filterd.config import Thresholds
 from filterd.errors import InputError
-from filterd.web.exchange import ENGINE, Refusal, answer, query_limit, read_body
+from filterd.verdict import SITE
+from filterd.web.exchange import CONFIG, ENGINE, Refusal, answer, model_of, query_limit, read_body
 
 USER = "/v1/users/{address:[^/]+}"  # aiohttp's default pattern leaves out braces, which are atext
 THRESHOLDS_BYTES = 1024
@@ -29,15 +31,16 @@ async def search(request: web.Request) -> web.Response:
 async def show(request: web.Request) -> web.Response:
     user = await _stored_name(request)
     if (account := await request.app[ENGINE].accounts.show(user)) is None:
-        raise _unknown(user)
+        raise Refusal(404, f"nothing is held about {user}")
     return answer(account.as_json())
 
 
 @routes.delete(USER)
 async def erase(request: web.Request) -> web.Response:
-    user = await _stored_name(request)
-    if not await request.app[ENGINE].accounts.erase(user):
-        raise _unknown(user)
+    """Erasing follows no alias: with a catch-all, a slip of the hand would erase someone else."""
+    user = canonical(request.match_info["address"])
+    if user == SITE or not await request.app[ENGINE].accounts.erase(user):
+        raise Refusal(404, f"nothing is held under the name {user!r}; erasing follows no alias")
     return answer({"erased": user})
 
 
@@ -66,28 +69,28 @@ async def undo(request: web.Request) -> web.Response:
 
 @routes.put(f"{USER}/thresholds")
 async def set_thresholds(request: web.Request) -> web.Response:
+    site = msgspec.structs.asdict(request.app[CONFIG].thresholds)
     try:
-        body = await read_body(request, THRESHOLDS_BYTES)
-        thresholds = msgspec.json.decode(body, type=Thresholds)
+        given = msgspec.json.decode(
+            await read_body(request, THRESHOLDS_BYTES), type=dict[str, float]
+        )
+        thresholds = msgspec.convert(site | given, Thresholds)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise InputError(f'{error}; send JSON like {{"ham": 0.5, "spam": 0.99}}') from None
-    await request.app[ENGINE].accounts.set_thresholds(await _stored_name(request), thresholds)
+    await request.app[ENGINE].accounts.set_thresholds(model_of(request), thresholds)
     return answer({"thresholds": thresholds})
 
 
 @routes.delete(f"{USER}/thresholds")
 async def clear_thresholds(request: web.Request) -> web.Response:
-    await request.app[ENGINE].accounts.set_thresholds(await _stored_name(request), None)
+    await request.app[ENGINE].accounts.set_thresholds(model_of(request), None)
     return answer({"thresholds": None})
 
 
 async def _stored_name(request: web.Request) -> str:
-    """Someone who has since opted out, or become an alias, can still be shown and erased."""
+    """A model under the very name comes first: it may date from before an alias or an opt-out."""
     engine, address = request.app[ENGINE], request.match_info["address"]
-    if engine.directory.model_for(address) != address and await engine.accounts.show(address):
-        return address
-    return engine.directory.require(address)
-
-
-def _unknown(user: str) -> Refusal:
-    return Refusal(404, f"nothing is held about {user}")
+    name = canonical(address)
+    if name not in (SITE, engine.directory.model_for(address)) and await engine.accounts.show(name):
+        return name
+    return model_of(request)
