@@ -18,7 +18,7 @@ from pathlib import Path
 from filterd import metrics
 from filterd.config import Config
 from filterd.engine import Engine
-from filterd.errors import ConfigError, InputError, StoreError
+from filterd.errors import FilterdError, InputError
 from filterd.logs import log, log_bug
 from filterd.verdict import Label, Source
 
@@ -34,49 +34,55 @@ async def drain_forever(config: Config, engine: Engine) -> None:
         try:
             await drain(config, engine)
             fault = ""
-        except (StoreError, ConfigError, OSError) as error:
+        except (FilterdError, OSError) as error:
             if fault != str(error):
-                log("spool waiting", logging.WARNING, cause=error)
+                log("spool-waiting", logging.WARNING, cause=error)
             fault = str(error)
         await asyncio.sleep(RETRY_SECONDS if fault else POLL_SECONDS)
 
 
 async def drain(config: Config, engine: Engine) -> None:
     """Learn what is waiting now. Where the store fails, raise and leave the rest in place."""
+    stuck = None
     with _open_folder(config.spool / "new") as folder:
         names = deque(sorted(os.listdir(folder)))  # noqa: PTH208
         if names:
             _remove_abandoned(config.spool / "tmp")
         while names:
             _export_backlog(folder, names)
-            await _take(folder, names.popleft(), config, engine)
+            name = names.popleft()
+            if fault := await _take(folder, name, config, engine):
+                try:
+                    _set_aside(folder, name, config.spool / "bad", fault)
+                except OSError as error:
+                    stuck = error
             await asyncio.sleep(0)  # mail comes first
         _export_backlog(folder, names)
+    if stuck:
+        raise stuck
 
 
-async def _take(folder: int, name: str, config: Config, engine: Engine) -> None:
+async def _take(folder: int, name: str, config: Config, engine: Engine) -> str | None:
+    """Learn a report and remove it, or say why it can never be learned."""
     try:
         label, login, message = _read_report(folder, name, config.limits.message_bytes)
         if user := engine.directory.model_for(login):
             learned = await engine.learn(user, message, label, Source.IMAP)
             log("report", user=user, label=label, outcome=learned.outcome, source=Source.IMAP)
         else:
-            log("report ignored", user=login, cause="outside users.domains, or opted out")
+            log("report-ignored", user=login, cause="outside users.domains, or opted out")
     except FileNotFoundError:
-        pass  # another daemon on this spool took it
-    except (StoreError, ConfigError):
-        raise
+        return None  # another daemon on this spool took it
     except (InputError, PermissionError) as error:
-        log("bad report", logging.WARNING, file=config.spool / "bad" / name, cause=error)
-        _set_aside(folder, name, config.spool / "bad")
-    except OSError:
-        raise  # the machine's fault, such as too many open files, and not the report's
-    except Exception:
-        log_bug("bad report", file=config.spool / "bad" / name)
-        _set_aside(folder, name, config.spool / "bad")
-    else:
-        with suppress(FileNotFoundError):
-            os.unlink(name, dir_fd=folder)
+        return str(error)
+    except (FilterdError, OSError):
+        raise  # the store's fault or the machine's, and not the report's
+    except Exception as error:
+        log_bug("report-failed", file=name)
+        return repr(error)
+    with suppress(FileNotFoundError):
+        os.unlink(name, dir_fd=folder)
+    return None
 
 
 def _read_report(folder: int, name: str, most_bytes: int) -> tuple[Label, str, bytes]:
@@ -96,13 +102,11 @@ def _read_report(folder: int, name: str, most_bytes: int) -> tuple[Label, str, b
     return Label(label), login, message
 
 
-def _set_aside(folder: int, name: str, bad: Path) -> None:
-    try:
-        bad.mkdir(mode=0o700, exist_ok=True)
-        with _open_folder(bad) as destination:
-            os.rename(name, name, src_dir_fd=folder, dst_dir_fd=destination)
-    except OSError as error:
-        log("bad report stays in the spool", logging.DEBUG, file=name, cause=error)
+def _set_aside(folder: int, name: str, bad: Path, fault: str) -> None:
+    bad.mkdir(mode=0o700, exist_ok=True)
+    with _open_folder(bad) as destination:
+        os.rename(name, name, src_dir_fd=folder, dst_dir_fd=destination)
+    log("bad-report", logging.WARNING, file=bad / name, cause=fault)
 
 
 def _remove_abandoned(tmp: Path) -> None:

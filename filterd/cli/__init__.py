@@ -3,7 +3,9 @@
 Every file here is imported for `--help`, so each imports the rest of filterd inside its function.
 """
 
+import io
 import os
+import sys
 from typing import Annotated
 
 import typer
@@ -57,11 +59,16 @@ def main() -> None:
     # filterd multiplies no matrices, and idle BLAS threads cost CPU at every start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        app(prog_name="filterd")
+        try:
+            app(prog_name="filterd")
+        finally:
+            sys.stdout.flush()  # here, and not at exit, where a failure would print a traceback
     except FilterdError as error:
         warn(str(error))
         statuses = {StoreError: TRY_LATER, ConfigError: USAGE}
         raise SystemExit(statuses.get(type(error), FAILED)) from None
     except OSError as error:
-        warn(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        if not isinstance(error, BrokenPipeError):
+            warn(": ".join(map(str, filter(None, [error.filename, error.strerror or error]))))
+        sys.stdout = io.StringIO()  # what could not be written is not tried again
         raise SystemExit(FAILED) from None

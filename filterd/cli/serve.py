@@ -8,6 +8,6 @@ def serve(config: ConfigFile = None) -> None:
 
     SIGTERM finishes the messages in flight and stops. SIGHUP reloads the settings.
     """
-    from filterd import daemon
+    from filterd.daemon import serve
 
-    daemon.serve(config)
+    serve(config)

@@ -98,7 +98,7 @@ def _check_spool(spool: Path) -> Iterator[Finding]:
         yield warning(
             "spool",
             f"{bad} holds reports that could not be learned",
-            f'The log says why, under "bad report". Delete them, or move them back to {new}.',
+            f"The log says why, under bad-report. Delete them, or move them back to {new}.",
         )
 
 

@@ -27,6 +27,7 @@ OWN_WRITING = (
 )
 # Dovecot's usual namespaces for other people's mail, and for searches across folders.
 NOT_OWN = "Shared, Public, Virtual, Other Users"
+_TOP = re.compile(r"^/(inbox/)*(\[\w[\w ]*\]/)?")  # INBOX and [Gmail] hold the special folders
 
 
 class Folders:
@@ -48,9 +49,9 @@ class Folders:
             return Label.SPAM
         if _is_within(steps, self._usually_skip):
             return None
-        if any(steps.endswith(name) for name in self._junk):
+        if _TOP.sub("/", steps) in self._junk:
             return Label.SPAM
-        # A folder below Junk may hold anything: "Junk/Mistakes".
+        # These may hold anything: "Junk/Mistakes", "Lists/spam".
         return None if _is_within(steps, self._junk | self._also_junk) else Label.HAM
 
 
