@@ -1,0 +1,1 @@
+"""What the SMTP, LMTP and spamd listeners share: admitting clients, timing them, holding mail."""

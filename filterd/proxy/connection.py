@@ -1,0 +1,196 @@
+"""One connection to the next hop: a pipelining SMTP and LMTP client.
+
+Nothing here raises. A connection that fails closes itself, and from then on answers every command
+with a 451 that names the cause. Closing without the final dot is how a delivery is called off.
+"""
+
+import asyncio
+import ssl
+from collections.abc import Callable, Iterable, Sequence
+from typing import cast
+
+from filterd import config
+from filterd.intake.watchdog import Watchdog
+from filterd.proxy.replies import MalformedReplyError, Reply, ReplyParser
+from filterd.proxy.transparency import END_OF_DATA, stuffed
+
+CONNECT_SECONDS = 30  # up to the end of the greeting, unless limits.next_hop_seconds is less
+IDLE_SECONDS = 2  # an unused connection ties up one of the next hop's processes
+
+Extensions = dict[bytes, list[bytes]]  # keyword -> parameters
+
+
+class Connection(asyncio.Protocol):
+    def __init__(self, seconds: float, on_failure: Callable[["Connection"], None]) -> None:
+        self.extensions: Extensions = {}
+        self.failure: Reply | None = None
+        self.hung_up = False  # the failure was the next hop's ending the connection
+        self.expected_to_close = False  # so the failure is not worth a report
+        self.needs_reset = False
+        self.idle = Watchdog(IDLE_SECONDS, self.close)
+        self._seconds = seconds
+        self._on_failure = on_failure
+        self._deadline = Watchdog(seconds, lambda: self.fail("did not answer in time"))
+        self._loop = asyncio.get_running_loop()
+        self._transport: asyncio.Transport | None = None
+        self._parser = ReplyParser()
+        self._replies: list[Reply] = []
+        self._due = 0
+        self._unsent = b""
+        self._congested = False
+        self._waiter: asyncio.Future[None] | None = None
+
+    async def open(self, hop: config.NextHop, hostname: str, tls: ssl.SSLContext | None) -> None:
+        place = hop.endpoint
+        hello = b"%b %b\r\n" % (b"LHLO" if hop.lmtp else b"EHLO", hostname.encode())
+        self._due = 1  # the greeting may come before the connect call returns
+        try:
+            async with asyncio.timeout(min(CONNECT_SECONDS, self._seconds)):
+                if place.path:
+                    await self._loop.create_unix_connection(lambda: self, place.path)
+                else:
+                    await self._loop.create_connection(lambda: self, place.host, place.port)
+                self._require(await self._collect(1))
+                await self._greet(hello)
+                if tls:
+                    await self._start_tls(tls, place.host or "localhost")
+                    await self._greet(hello)
+        except OSError as error:
+            self.fail(f"is unreachable: {str(error) or 'timed out'}")
+        except asyncio.CancelledError:
+            self.abort()
+            raise
+
+    async def ask(self, commands: Sequence[bytes]) -> list[Reply]:
+        """Each command's reply."""
+        if b"PIPELINING" in self.extensions:
+            return await self._exchange(b"".join(commands), len(commands))
+        return [(await self._exchange(command, 1))[0] for command in commands]
+
+    async def send(self, top: bytes, message: Iterable[bytes], *, hold_last: bool) -> None:
+        """Send a message up to its final dot. A chunk held back shares the dot's packet."""
+        self._unsent = top
+        for number, chunk in enumerate(stuffed(message)):
+            if number:
+                await self._flush()
+            if self.failure:
+                return
+            self._unsent += chunk
+        if not hold_last:
+            await self._flush()
+
+    async def commit(self, replies: int) -> list[Reply]:
+        """Send the final dot. Replies that came before a failure still count."""
+        self.needs_reset = False
+        last, self._unsent = self._unsent, b""
+        return await self._exchange(last + END_OF_DATA, replies)
+
+    def fail(self, cause: str, *, hung_up: bool = False) -> None:
+        if self.failure:
+            return
+        self.failure = Reply.of(f"451 4.4.0 The next hop {cause}")
+        self.hung_up = hung_up
+        self.idle.close()
+        self._deadline.close()
+        if self._transport and not self._transport.is_closing():
+            self._transport.abort()
+        self._wake()
+        self._on_failure(self)
+
+    def abort(self) -> None:
+        self.expected_to_close = True
+        self.fail("was left")
+
+    def close(self) -> None:
+        """Say goodbye, between transactions."""
+        if self._transport and not self._transport.is_closing():
+            self._transport.write(b"QUIT\r\n")
+            self._transport.close()
+        self.abort()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+
+    def data_received(self, data: bytes) -> None:
+        try:
+            for reply in self._parser.feed(data):
+                closing = reply.startswith(b"421")
+                if closing or len(self._replies) >= self._due:
+                    # A reply out of turn would be taken for a later command's.
+                    self.fail(f"broke off: {reply.text}", hung_up=closing)
+                    return
+                self._replies.append(reply)
+        except MalformedReplyError as error:
+            self.fail(str(error))
+        if len(self._replies) >= self._due:
+            if self._parser.midway:
+                self.fail("sent more than it was asked for")
+            self._wake()
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self.fail("closed the connection", hung_up=True)
+
+    def pause_writing(self) -> None:
+        self._congested = True
+
+    def resume_writing(self) -> None:
+        self._congested = False
+        self._wake()
+
+    async def _greet(self, hello: bytes) -> None:
+        [reply] = replies = await self._exchange(hello, 1)
+        self._require(replies)
+        lines = (line[4:].upper().split() for line in reply.split(b"\r\n")[1:])
+        self.extensions = {words[0]: words[1:] for words in lines if words}
+
+    async def _start_tls(self, tls: ssl.SSLContext, name: str) -> None:
+        if b"STARTTLS" not in self.extensions:
+            self.fail("does not offer STARTTLS, which next_hop_tls requires")
+        # Anything sent after this reply fails the connection, so no plain text crosses into TLS.
+        self._require(await self._exchange(b"STARTTLS\r\n", 1))
+        if self._transport and not self.failure:
+            self._transport = await self._loop.start_tls(
+                self._transport, self, tls, server_hostname=name
+            )
+
+    def _require(self, replies: list[Reply]) -> None:
+        if not replies[0].accepted:
+            self.fail(f"refused the connection: {replies[0].text}")
+
+    async def _exchange(self, data: bytes, replies: int) -> list[Reply]:
+        self._due = replies
+        self._write(data)
+        return await self._collect(replies)
+
+    async def _collect(self, count: int) -> list[Reply]:
+        while len(self._replies) < count and not self.failure:
+            await self._wait()
+        replies, self._replies, self._due = self._replies, [], 0
+        if self.failure:
+            replies += [self.failure] * (count - len(replies))
+        return replies
+
+    async def _flush(self) -> None:
+        self._write(self._unsent)
+        self._unsent = b""
+        await asyncio.sleep(0)  # a large message must not keep other connections waiting
+        while self._congested and not self.failure:
+            await self._wait()
+
+    def _write(self, data: bytes) -> None:
+        if self._transport and not self._transport.is_closing():
+            self._transport.write(data)
+
+    async def _wait(self) -> None:
+        self._waiter = self._loop.create_future()
+        self._deadline.restart()
+        try:
+            await self._waiter
+        except asyncio.CancelledError:
+            self.abort()
+            raise
+        self._deadline.stop()
+
+    def _wake(self) -> None:
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)

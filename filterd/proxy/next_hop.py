@@ -1,0 +1,73 @@
+"""A listener's next hop: its idle connections, and the extensions that filterd offers for it."""
+
+import logging
+
+from filterd.config import Config, Listener
+from filterd.logs import log
+from filterd.metrics import ListenerMetrics
+from filterd.proxy.connection import Connection, Extensions
+from filterd.proxy.replies import Reply
+from filterd.proxy.tls import next_hop_context
+
+# These are promises about the rest of the way, so filterd makes them only if the next hop does.
+RELAYED_EXTENSIONS = (b"SIZE", b"8BITMIME", b"SMTPUTF8", b"DSN")
+
+
+class NextHop:
+    def __init__(self, listener: Listener, config: Config, metrics: ListenerMetrics) -> None:
+        self.address = listener.hop
+        self._metrics = metrics
+        self._config = config
+        self._tls = next_hop_context(listener)
+        self._idle: dict[Connection, None] = {}  # an ordered set
+        # Until it has been reached, assume all: a sender bounces mail that needs a missing one.
+        self.extensions: Extensions = {name: [] for name in RELAYED_EXTENSIONS}
+
+    async def offer(self) -> dict[bytes, bytes]:
+        """The relayed extensions for a greeting, each with its line."""
+        if not self._idle:
+            self.give_back(await self.connect())  # the coming MAIL will use it
+        lines = {name: name for name in RELAYED_EXTENSIONS if name in self.extensions}
+        if b"SIZE" in lines:
+            # RFC 1870 section 4: no figure, or zero, means no limit.
+            theirs = [int(word[:20]) for word in self.extensions[b"SIZE"] if word.isdigit()]
+            lines[b"SIZE"] = b"SIZE %d" % min(
+                filter(None, [*theirs, self._config.limits.message_bytes])
+            )
+        return lines
+
+    def take_idle(self) -> Connection | None:
+        if not self._idle:
+            return None
+        connection, _ = self._idle.popitem()  # the newest, so that a surplus expires
+        connection.idle.stop()
+        return connection
+
+    async def connect(self) -> Connection:
+        """A new connection, which may have failed."""
+        connection = Connection(self._config.limits.next_hop_seconds, self._forget)
+        await connection.open(self.address, self._config.hostname, self._tls)
+        if not connection.failure:
+            self.extensions = connection.extensions
+        return connection
+
+    def give_back(self, connection: Connection) -> None:
+        if not connection.failure:
+            connection.idle.restart()
+            self._idle[connection] = None
+
+    def count(self, reply: Reply) -> None:
+        outcome = "accepted" if reply.accepted else "refused" if reply.permanent else "deferred"
+        self._metrics.next_hop[outcome].inc()
+
+    def close(self) -> None:
+        for connection in list(self._idle):
+            connection.close()
+
+    def _forget(self, connection: Connection) -> None:
+        if connection in self._idle:
+            del self._idle[connection]
+        elif connection.failure and not connection.expected_to_close:
+            self._metrics.next_hop["failed"].inc()
+            cause = connection.failure.text
+            log("next-hop-failed", logging.WARNING, next_hop=str(self.address), cause=cause)

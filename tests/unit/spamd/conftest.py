@@ -1,0 +1,1 @@
+from tests.dialogues.fixtures import rig  # noqa: F401
