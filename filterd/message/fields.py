@@ -1,30 +1,52 @@
-"""Parts a message into header fields and body, as it was before anything delivered it."""
+"""Parts a message into header fields and body, as it was before it was delivered or exported."""
 
 import codecs
 import re
 
-HEADER_BYTES = 64 * 1024
+MAX_FIELDS = 1000  # any after these are read as part of the last
 
-Field = tuple[bytes, bytes]  # the name in lower case, and the whole field with LF line ends
+Field = tuple[bytes, bytes]  # the name in lower case, and the whole field
 
-_BLANK_LINE = re.compile(rb"\n\r?\n")
 _FIELD_END = re.compile(rb"\n(?![ \t])")
+# RFC 5322 section 4.5.2 allows "From :", which is a field.
+_MBOX_SEPARATOR = re.compile(rb"From (?![ \t]*:).*\n?")
+_MBOX_QUOTES = re.compile(rb"^>++(?=From )", re.MULTILINE)
 _VERDICT = b"x-filterd-result"
-_AUTHORS = frozenset(b"from to subject date message-id content-type".split())
+BY_THE_AUTHOR = frozenset(
+    b"from sender reply-to to cc subject date message-id content-type x-mailer user-agent "
+    b"list-id list-unsubscribe".split()
+)
 
 
 def split_message(message: bytes) -> tuple[list[Field], bytes]:
-    """The fields, and the body with its line ends as they came."""
-    message = message.removeprefix(codecs.BOM_UTF8)
-    if message.startswith(b"From ") and not message[4:80].lstrip().startswith(b":"):
-        message = message.partition(b"\n")[2]  # an mbox separator, which Exim also gives spamd
-    if message.startswith((b"\n", b"\r\n")):
-        return [], message.partition(b"\n")[2]
-    blank = _BLANK_LINE.search(message)
-    header, body = (message[: blank.start()], message[blank.end() :]) if blank else (message, b"")
-    header = header.replace(b"\r", b"").rstrip(b"\n")
-    fields = [(line.partition(b":")[0].rstrip().lower(), line) for line in _FIELD_END.split(header)]
+    """The fields and the body, with LF line ends and without trailing blank lines."""
+    message = message.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"")
+    if separator := _MBOX_SEPARATOR.match(message):
+        message = message[separator.end() :]
+    fields, body = split_entity(message.rstrip(b"\n"))
     return _below_verdict(fields), body
+
+
+def split_entity(entity: bytes) -> tuple[list[Field], bytes]:
+    """The fields and the body of a message or a MIME part with LF line ends."""
+    if entity.startswith(b"\n"):
+        return [], entity[1:]
+    header, _, body = entity.partition(b"\n\n")
+    lines = _FIELD_END.split(header, MAX_FIELDS - 1)
+    return [(line.partition(b":")[0].rstrip().lower(), line) for line in lines], body
+
+
+def unquote_from(text: bytes) -> bytes:
+    """The same text whether or not an mbox has quoted its "From " lines, and however often."""
+    return _MBOX_QUOTES.sub(b"", text) if b">From " in text else text
+
+
+def value_of(fields: list[Field], wanted: bytes) -> bytes:
+    """What follows the colon in the first field of that name; empty where there is none."""
+    for name, line in fields:
+        if name == wanted:
+            return line.partition(b":")[2].strip()
+    return b""
 
 
 def _below_verdict(fields: list[Field]) -> list[Field]:
@@ -32,6 +54,6 @@ def _below_verdict(fields: list[Field]) -> list[Field]:
     for index, (name, _) in enumerate(fields):
         if name == _VERDICT:
             return fields[index + 1 :]
-        if name in _AUTHORS:
+        if name in BY_THE_AUTHOR:
             break
     return fields

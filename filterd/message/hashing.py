@@ -4,6 +4,7 @@ Stored counts are keyed by what this file computes, so none of its constants may
 """
 
 import hashlib
+import zlib
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
@@ -22,10 +23,11 @@ _WINDOW = np.dtype((np.void, WORD_BYTES))
 _MASKS = np.frombuffer(
     b"".join((b"\xff" * n).ljust(WORD_BYTES, b"\0") for n in range(WORD_BYTES + 1)), _WINDOW
 )
-_FIRST_HALF = np.uint64(0x9E3779B97F4A7C15)
-_SECOND_HALF = np.uint64(0xC2B2AE3D27D4EB4F)
-_CHAIN = np.uint64(0xD6E8FEB86659FD93)
-_SPREAD = np.uint64(0xBF58476D1CE4E5B9)
+# As arrays, which numpy takes faster than scalars.
+_FIRST_HALF = np.array(0x9E3779B97F4A7C15, np.uint64)
+_SECOND_HALF = np.array(0xC2B2AE3D27D4EB4F, np.uint64)
+_CHAIN = np.array(0xD6E8FEB86659FD93, np.uint64)
+_SPREAD = np.array(0xBF58476D1CE4E5B9, np.uint64)
 
 
 class Part(IntEnum):
@@ -69,6 +71,11 @@ def hash_spans(text: bytes, starts: Offsets, lengths: Offsets) -> Hashes:
     halves ^= halves >> 29  # a product never carries the last bytes down, so this does
     hashes: Hashes = halves[::2] * _FIRST_HALF + halves[1::2] * _SECOND_HALF
     return hashes
+
+
+def hash_strings(strings: list[bytes]) -> Hashes:
+    """For a few strings that count in full, however long."""
+    return np.array(list(map(zlib.crc32, strings)), np.uint64)
 
 
 def chain(first: Hashes, second: Hashes) -> Hashes:

@@ -2,18 +2,34 @@
 
 import html
 import re
+from functools import lru_cache
 
-_MARKUP = re.compile(
-    rb"<(?:!--.*?(?:-->|\Z)|(style|script)\b.*?(?:</\1[^>]*>?|\Z)|[a-z/!?][^>]*>?)", re.I | re.S
-)
-_TAG = re.compile(rb"<[^>]*>?")
-_LONG_NUMBER = re.compile(r"&#[0-9]{20,}")
+from filterd.message.fields import unquote_from
+
+# Each branch runs to its end or to the end of the input, so nothing is ever scanned twice.
+_TAG = rb"""<(?:
+    (?=[sS])(?i:style|script)\b (?:[^<]*+(?:<(?!/[sS])[^<]*+)*+) [^>]*+
+  | [a-zA-Z/?][^>]*+
+  | !--(?:[^>]*+(?:(?<!--)>[^>]*+)*+)
+  | ![^>]*+
+)>?"""
+_MARKUP = re.compile(rb"%b(?:\s*+%b)*+" % (_TAG, _TAG), re.VERBOSE)
+_TAGS = re.compile(rb"<[^>]*+>?")
+# The lengths are bounded because html.unescape raises on a number of thousands of digits.
+_ENTITY = re.compile(rb"&(?:#[0-9]{1,16}|#[xX][0-9a-fA-F]{1,16}|[a-zA-Z][a-zA-Z0-9]{1,31});?")
 
 
 def visible_text(markup: bytes) -> bytes:
-    text = _MARKUP.sub(b" ", markup).decode(errors="replace")
-    return html.unescape(_LONG_NUMBER.sub("", text)).encode()
+    """With one space between words."""
+    text = unquote_from(_MARKUP.sub(b" ", markup)).replace(b"&nbsp;", b" ")
+    return _ENTITY.sub(lambda entity: _unescape(entity[0]), b" ".join(text.split()))
 
 
 def tags(markup: bytes) -> bytes:
-    return b" ".join(_TAG.findall(markup[:4096]))
+    """The markup without its text."""
+    return b" ".join(_TAGS.findall(markup))
+
+
+@lru_cache(maxsize=1024)
+def _unescape(entity: bytes) -> bytes:
+    return html.unescape(entity.decode()).encode()

@@ -1,64 +1,104 @@
-"""Decodes a message: MIME structure, transfer encodings, charsets and encoded words."""
+"""Finds and decodes a message's text. Whatever is malformed is read as far as it goes.
 
-import codecs
+A strict parser would let a sender hide the text behind one stray byte that mail readers forgive.
+"""
+
+import binascii
 import re
+from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from fast_mail_parser import ParseError, PyLazyMimePart, parse_email_tree, walk
-
-from filterd.message.fields import Field, split_message
+from filterd.message.charsets import decode_words, from_base64, to_utf8
+from filterd.message.fields import Field, split_entity, split_message, unquote_from, value_of
 from filterd.message.html import visible_text
 
+# The body's limit leaves out CRs and the prefix has room to spare, so that neither line ends nor
+# the fields that delivery adds move the place where reading stops.
 PREFIX_BYTES = 512 * 1024
 BODY_BYTES = 384 * 1024
+VALUE_BYTES = 2048  # of From, Subject and Content-Type
+MAX_DEPTH = 20
 MAX_PARTS = 200
 
-_DECODED_FIELDS = frozenset(b"subject from content-type content-transfer-encoding".split())
-_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]{1,40})""", re.I | re.A)
+_MEDIA_TYPE = re.compile(rb"[\w.+-]+/[\w.+-]+")
+_CHARSET = re.compile(rb"""charset\s*=\s*["']?([\w.:-]+)""", re.I)
+_BOUNDARY = re.compile(rb"""boundary\s*=\s*(?:"([^"]+)|([^\s;"]+))""", re.I)
 
 
 class Decoded(NamedTuple):
-    """All text is UTF-8."""
+    """Text is UTF-8, but for bytes whose charset the message does not declare."""
 
     fields: list[Field]
     author: bytes
     subject: bytes
-    text: bytes  # what a reader sees: the HTML's text, or else the plain part
+    text: bytes  # what a reader sees: the text of the HTML, or else the plain parts
     html: bytes
 
 
+class _Entity(NamedTuple):
+    media_type: bytes
+    content_type: bytes  # with its parameters
+    fields: list[Field]
+    body: bytes
+
+
 def decode(message: bytes) -> Decoded:
-    """Never raises: a message that cannot be parsed is read as it stands."""
+    """Any bytes will do."""
     fields, body = split_message(message[:PREFIX_BYTES])
-    body = body.replace(b"\r", b"")[:BODY_BYTES]
-    header = [line for name, line in fields if name in _DECODED_FIELDS]
-    try:
-        root = parse_email_tree(b"\n".join([*header, b"", body]), mode="lazy")
-        parts = list(islice(walk(root), MAX_PARTS))
-        html = _first(parts, "text/html")
-        text = visible_text(html) if html else _first(parts, "text/plain")
-    except ParseError:
-        return Decoded(fields, b"", b"", body, b"")
-    return Decoded(
-        fields, _field(root, "from").encode(), _field(root, "subject").encode(), text, html
-    )
+    parts = list(islice(_walk(fields, body[:BODY_BYTES], MAX_DEPTH), MAX_PARTS))
+    html = _join(parts, b"text/html")
+    text = visible_text(html) or unquote_from(_join(parts, b"text/plain")).strip()
+    author = decode_words(value_of(fields, b"from")[:VALUE_BYTES])
+    subject = decode_words(value_of(fields, b"subject")[:VALUE_BYTES])
+    return Decoded(fields, author, subject, text, html)
 
 
-def _field(part: PyLazyMimePart, wanted: str) -> str:
-    return next((values[0] for name, values in part.headers.items() if name.lower() == wanted), "")
+def _walk(fields: list[Field], body: bytes, depth_left: int) -> Iterator[_Entity]:
+    """This entity and all within it. A container that cannot be opened is read as plain text."""
+    content_type = value_of(fields, b"content-type")[:VALUE_BYTES]
+    declared = _MEDIA_TYPE.match(content_type)
+    media_type = declared[0].lower() if declared else b"text/plain"  # RFC 2045 section 5.2
+    children = []
+    if media_type.startswith(b"multipart/") or media_type == b"message/rfc822":
+        if depth_left:
+            children = [body] if media_type == b"message/rfc822" else _split(body, content_type)
+        if not children:
+            media_type = b"text/plain"
+    yield _Entity(media_type, content_type, fields, body)
+    for child in children:
+        yield from _walk(*split_entity(child), depth_left - 1)
 
 
-def _first(parts: list[PyLazyMimePart], content_type: str) -> bytes:
-    for part in parts:
-        if part.content_type == content_type and part.content:
-            label = _CHARSET.search(_field(part, "content-type"))
-            try:
-                charset = codecs.lookup(label[1]).name if label else "utf-8"
-                if charset in ("ascii", "punycode", "idna"):
-                    charset = "utf-8"
-                text = part.content.decode(charset, "replace")
-            except (LookupError, ValueError):
-                text = part.content.decode(errors="replace")
-            return text.encode(errors="replace").replace(b"\r", b"")
-    return b""
+def _split(body: bytes, content_type: bytes) -> list[bytes]:
+    """The parts of a multipart body (RFC 2046 section 5.1.1), whose last may be cut off."""
+    boundary = _BOUNDARY.search(content_type)
+    if not boundary:
+        return []
+    delimiter = b"\n--" + (boundary[1] or boundary[2]).rstrip()
+    parts: list[bytes] = []
+    for piece in (b"\n" + body).split(delimiter, MAX_PARTS)[1:]:
+        rest_of_line, _, part = piece.partition(b"\n")
+        rest_of_line = rest_of_line.rstrip()
+        if rest_of_line == b"--":
+            break
+        if not rest_of_line:
+            parts.append(part)
+        elif parts:  # an inner boundary that starts like this one
+            parts[-1] += delimiter + piece
+    return parts
+
+
+def _join(parts: list[_Entity], media_type: bytes) -> bytes:
+    return b"\n".join([_text_of(part) for part in parts if part.media_type == media_type])
+
+
+def _text_of(part: _Entity) -> bytes:
+    encoding = value_of(part.fields, b"content-transfer-encoding").lower()
+    content = part.body
+    if b"base64" in encoding:
+        content = from_base64(content)
+    elif b"quoted-printable" in encoding:
+        content = binascii.a2b_qp(content)
+    charset = _CHARSET.search(part.content_type)
+    return to_utf8(content, charset[1]) if charset else content
