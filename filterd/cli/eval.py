@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 Index = Annotated[
     Path | None,
-    typer.Argument(metavar="[INDEX]", help="One message a line: spam|ham PATH [USER]."),
+    typer.Argument(metavar="INDEX", help="One message a line: spam|ham PATH [USER]."),
 ]
 Folders = Annotated[
     list[str] | None,
@@ -88,16 +88,17 @@ def evaluate(
         arrivals = track(stream, "Replaying", len(stream))
         trials = run(replay(settings, arrivals, Feedback(feedback), warm))
 
+    warm_up = plural(warm, "message") if warm else "none, so the cautious first days count too"
     if scores:
         scores.write_text("".join(f"{trial}\n" for trial in trials), encoding="utf-8")
     if report:
-        facts = {"model": settings.model.kind, "feedback": feedback, "warm-up": f"{warm:,}"}
+        facts = {"model": settings.model.kind, "feedback": feedback, "warm-up": warm_up}
         page = render(printable(", ".join(sources)), facts, trials, settings.thresholds)
         report.write_text(page, encoding="utf-8")
     if as_json:
         print_json(measure(trials).as_json())
     else:
-        _print_measures(measure(trials))
+        _print_measures(measure(trials), warm_up)
     skipped.exit()
 
 
@@ -112,10 +113,10 @@ def _check_outputs(sources: list[str], outputs: list[Path]) -> None:
         taken.add(output.resolve())
 
 
-def _print_measures(measures: "Measures") -> None:
+def _print_measures(measures: "Measures", warm_up: str) -> None:
     from filterd.evaluation.measures import CONFIDENCE
 
-    print(f"Scored {measures.hams:,} ham and {measures.spams:,} spam.\n")
+    print(f"Scored {measures.hams:,} ham and {measures.spams:,} spam. Warm-up: {warm_up}.\n")
     print(f"{'':23}  {CONFIDENCE:.0%} interval")
     for name, value, interval, basis in measures.headlines():
         print(f"{name:13} {value:>9}  {interval:20}  {basis}")

@@ -18,22 +18,29 @@ _STEPS = 6  # between the ticks of an axis, at most
 
 @dataclass(frozen=True, slots=True)
 class Axis:
-    """It runs from its first tick to its last."""
+    """It runs from its first tick to its last, unless it is given another end."""
 
     title: str
     ticks: Sequence[float]
     unit: str = ""
     scale: Callable[[Values], Values] = np.positive
+    end: float | None = None
 
     @classmethod
-    def linear(cls, title: str, low: float, high: float, unit: str = "", least: float = 0) -> Self:
-        """Round ticks that cover low to high, and are at least `least` apart."""
-        rough = max((high - low) / _STEPS, least) or 1
+    def linear(cls, title: str, low: float, high: float, unit: str = "") -> Self:
+        """Round ticks that cover low to high."""
+        rough = (high - low) / _STEPS or 1
         power = 10.0 ** math.floor(math.log10(rough))
         step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= rough)
         first = math.floor(low / step)
         last = max(math.ceil(high / step), first + 1)
         return cls(title, [step * number for number in range(first, last + 1)], unit)
+
+    @classmethod
+    def count(cls, title: str, total: int) -> Self:
+        """Whole numbers from 0 to exactly the total."""
+        ticks = cls.linear(title, 0, max(total, _STEPS)).ticks
+        return cls(title, [tick for tick in ticks if tick <= total], end=total)
 
     @classmethod
     def rare(cls, title: str, samples: int) -> Self:
@@ -49,7 +56,7 @@ class Axis:
 
     def pixels(self, values: ArrayLike, start: int, end: int) -> Values:
         """Values beyond the axis land on its ends."""
-        ends = self.scale(np.array([self.ticks[0], self.ticks[-1]], float))
+        ends = self.scale(np.array([self.ticks[0], self.end or self.ticks[-1]], float))
         return np.interp(self.scale(np.array(values, float, ndmin=1)), ends, [start, end]).round(1)
 
     def label(self, tick: float) -> str:

@@ -57,7 +57,7 @@ def _roc(ham: Scores, spam: Scores, measures: Measures) -> Figure:
 def _learning(trials: Sequence[Trial]) -> Figure:
     points = curves.learning(trials)
     chart = Chart(
-        Axis.linear("Messages scored", 0, len(trials), least=1),
+        Axis.count("Messages scored", len(trials)),
         Axis.rare("Errors so far", len(trials)),
     )
     legend = {}

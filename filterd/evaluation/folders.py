@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from filterd.evaluation.streams import Arrival
 from filterd.message.fields import split_message
+from filterd.paging import interleave
 from filterd.sources import Mail
 from filterd.verdict import SITE, Label
 
@@ -37,11 +38,11 @@ def by_date(mail: Mapping[Label, Iterable[Mail]]) -> Iterator[Sorted]:
         copy.flush()
         # Folder order would put all the spam before all the ham, which measures nothing. So mail
         # with equal times is mixed, and mail with none is spread over the whole stream.
-        mixed = _interleave(classes.values())
+        mixed = interleave(classes.values())
         dated = [one for one in mixed if one.time is not None]
         undated = [one for one in mixed if one.time is None]
         dated.sort(key=lambda one: one.time or 0)
-        yield Sorted([one.arrival for one in _interleave([dated, undated])], len(undated))
+        yield Sorted([one.arrival for one in interleave([dated, undated])], len(undated))
 
 
 def arrival_time(message: bytes) -> int | None:
@@ -54,13 +55,3 @@ def arrival_time(message: bytes) -> int | None:
                 if date := parsedate_tz(value.rpartition(b";")[2].decode("latin-1")):
                     return mktime_tz(date)
     return None
-
-
-def _interleave(sequences: Iterable[list[_Found]]) -> list[_Found]:
-    """Merge the sequences so that each keeps its order and is spread evenly."""
-    placed = [
-        ((number + 0.5) / len(sequence), one)
-        for sequence in sequences
-        for number, one in enumerate(sequence)
-    ]
-    return [one for _, one in sorted(placed, key=lambda pair: pair[0])]

@@ -9,6 +9,7 @@ from filterd.config import Config, ModelSettings
 from filterd.engine import Report, open_engine
 from filterd.store.memory import MemoryRecords
 from filterd.verdict import SITE, Label, Result, Source
+from tests.daemon import Daemon
 from tests.mail import make_mail
 
 ALICE = "alice@example.org"
@@ -61,3 +62,13 @@ async def test_a_model_that_knows_too_little_never_says_spam(kind):
     assert (early.result, late.result) == (Result.UNSURE, Result.SPAM)
     assert early.probability > 0.999
     assert json.loads(json.dumps(explained.as_json(5), allow_nan=False))["verdict"] == "unsure"
+
+
+def test_the_daemon_scores_with_stems_that_a_command_taught(tmp_path):
+    with Daemon(tmp_path, '[model]\nkind = "multinomial"\nstemmer = "english"') as daemon:
+        daemon.teach_site(LESSONS_NEEDED)
+        answers = [
+            daemon.http("POST", f"/v1/users/{ALICE}/score", b"Subject: " + words + b"\n\n")[1]
+            for words in (b"winners claiming prizes", b"reviewing budgets")
+        ]
+    assert [json.loads(answer)["verdict"] for answer in answers] == ["spam", "ham"]

@@ -59,6 +59,8 @@ def test_a_line_has_no_more_points_than_it_passes_pixels():
 
 def test_axes_cover_their_values_with_round_ticks():
     assert Axis.linear("x", -13, 8).ticks == [-15, -10, -5, 0, 5, 10]
+    assert Axis.count("x", 2).ticks == [0, 1, 2]
+    assert Axis.count("x", 6046).pixels(6046, 0, 200) == 200
     axis = Axis.rare("x", 4000).mirrored()
     assert [axis.label(tick) for tick in axis.ticks] == ["0%", "90%", "99%", "99.9%", "100%"]
     assert axis.pixels([0, 100, 101], 200, 0).tolist() == [200, 0, 0]
