@@ -169,4 +169,6 @@ def as_mail(source: str, data: bytes | None) -> Mail | Unreadable:
         return Unreadable(source, "is compressed or encrypted; unpack it, or use import --doveadm")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return Unreadable(source, "is UTF-16 text; save the message as it was received")
+    if b"\n" not in data and b"\r" in data:
+        return Unreadable(source, "ends its lines with CR alone; save it with LF or CRLF")
     return Mail(source, data)

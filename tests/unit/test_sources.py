@@ -82,10 +82,11 @@ def test_what_cannot_be_read_is_named_and_the_rest_is_read(tmp_path):
     (tmp_path / "3").symlink_to(tmp_path)
     os.mkfifo(tmp_path / "4")
     (tmp_path / "5").write_text("Subject: x\n", "utf-16")
-    (tmp_path / "6").write_bytes(MESSAGES[0])
+    (tmp_path / "6").write_bytes(as_mbox(MESSAGES).replace(b"\n", b"\r"))
+    (tmp_path / "7").write_bytes(MESSAGES[0])
     found = list(read_mail(tmp_path))
-    assert [type(each) for each in found] == [Unreadable] * 5 + [Mail]
-    assert [each.source for each in found] == [f"{tmp_path}/{name}" for name in "123456"]
+    assert [type(each) for each in found] == [Unreadable] * 6 + [Mail]
+    assert [each.source for each in found] == [f"{tmp_path}/{name}" for name in "1234567"]
     assert list(read_mail("missing")) == [Unreadable("missing", "No such file or directory")]
 
 

@@ -40,13 +40,13 @@ def test_an_unreadable_file_is_named_and_the_rest_is_done(site):
 def test_names_and_words_from_outside_stay_text(make_site):
     site = make_site().teach()
     path = site.folder / "a\nb\x1b[31m\udcff"
-    path.write_bytes(make_mail("spam", 99, subject="\x1b[2Jwinner"))
+    path.write_bytes(make_mail("spam", 99, subject="\x1b[2J \x9b2J \u202ewinner"))
     site("learn", "--ham", "--user", "carol", path)
     assert site("score", path).out.count("\n") == 1
     assert site("score", "--json", path).json["source"].endswith("\\udcff")
     shown = site("explain", "--user", "carol", "--limit", "9999", path).out
-    assert "\\x1b[2jwinner" in shown.lower()
-    assert "\x1b" not in shown
+    assert "\\u202ewinner" in shown
+    assert shown.replace("\n", "").isprintable()
 
 
 def test_the_explanation_adds_up(site):
