@@ -30,6 +30,7 @@ class Envelope:
     declared_size: int
     xforward: dict[bytes, bytes] = field(default_factory=dict)
     recipients: list[Recipient] = field(default_factory=list)  # those that the next hop accepted
+    refused: list[Recipient] = field(default_factory=list)  # the first of the others
 
 
 def parse_mail(argument: bytes) -> Envelope | None:

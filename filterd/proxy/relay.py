@@ -99,8 +99,8 @@ class Relay:
         key, delivered, waiting = None, frozenset[bytes](), recipients
         if await self._deliveries.may_have_note(sender):
             key = await fingerprint(sender, message.as_received())
-            note = await self._deliveries.take(key, (mark(each.address) for each in recipients))
-            delivered = note.delivered
+            named = (mark(each.address) for each in recipients + leg.envelope.refused)
+            delivered = (await self._deliveries.take(key, named)).delivered
             waiting = [each for each in recipients if mark(each.address) not in delivered]
 
         copies = group_into_copies(message, waiting, verdicts, self._shadow)

@@ -10,6 +10,8 @@ from filterd.proxy.leg import Leg
 from filterd.proxy.next_hop import NextHop
 from filterd.proxy.replies import OFFER_CHANGED, Reply
 
+_REFUSED_KEPT = 100  # no limit bounds them; forgetting one can at worst duplicate a retry
+
 
 class Transaction:
     def __init__(self, next_hop: NextHop, envelope: Envelope, offered: Collection[bytes]) -> None:
@@ -38,9 +40,11 @@ class Transaction:
         # A lone recipient means a single copy, so the next hop's DATA need not wait for a verdict.
         early_data = data_follows and len(queued) == 1 and not self.envelope.recipients
         replies = await self.leg.propose(queued, data=early_data)
-        self.envelope.recipients += [
-            recipient for recipient, reply in zip(queued, replies, strict=True) if reply.accepted
-        ]
+        for recipient, reply in zip(queued, replies, strict=True):
+            if reply.accepted:
+                self.envelope.recipients.append(recipient)
+            elif len(self.envelope.refused) < _REFUSED_KEPT:
+                self.envelope.refused.append(recipient)
         if early_data and not self.leg.accepted:
             self.leg.release()
         if self._mail_is_queued:

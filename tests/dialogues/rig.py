@@ -30,6 +30,14 @@ def stuff(message):
     return re.sub(rb"(^|\r\n)\.", rb"\1..", message) + b".\r\n"
 
 
+def unstuff(wire):
+    """The message and what follows it, worked out line by line as RFC 5321 words it."""
+    lines = wire.split(b"\r\n")
+    end = lines.index(b".")
+    message = (re.sub(rb"[\r\n]", b"\r\n", line.removeprefix(b".")) for line in lines[:end])
+    return b"".join(line + b"\r\n" for line in message), b"\r\n".join(lines[end + 1 :])
+
+
 class ScriptedEngine:
     """Gives the verdict that a recipient's domain names, such as bob@spam.example; else ham."""
 
