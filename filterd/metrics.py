@@ -20,8 +20,8 @@ OUTCOMES = ("delivered", "deferred", "refused", "scored")
 STAGES = ("receive", "score", "deliver", "learn")
 NEXT_HOP_OUTCOMES = ("accepted", "deferred", "refused", "failed")
 SCORED = (Result.HAM, Result.UNSURE, Result.SPAM)
-# Half a unit wide, so that the console can draw a density.
-LOG_ODDS_BUCKETS = tuple(step / 2 for step in range(-24, 25))
+# Evenly spaced, so that the console can draw a density. A trained site's scores reach about ±25.
+LOG_ODDS_BUCKETS = tuple(range(-24, 25))
 
 
 def _bound(metric: Metric, values: tuple[str, ...]) -> dict[str, Metric]:

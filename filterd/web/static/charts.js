@@ -7,18 +7,19 @@ const PLOT = { top: 26, bottom: 176, height: 198 };
 const percent = (fraction) => `${(100 * fraction).toFixed(2)}%`;
 
 /**
- * Histogram densities, one for each entry of `counts`, each with an area of 1.
+ * A histogram density for each entry of `counts`. Each has an area of 1, or all have `together`.
  * Bin i ends at edges[i], and the two outer bins take everything beyond.
  */
-export function densities(edges, counts, thresholds) {
+export function densities(edges, counts, thresholds, together) {
   const step = edges[1] - edges[0];
   const [low, high] = [edges[0] - step, edges.at(-1) + step];
   const x = (logOdds) => Math.min(1, Math.max(0, (logOdds - low) / (high - low)));
   const series = Object.entries(counts).filter(([, bins]) => sum(bins));
-  const peak = Math.max(...series.map(([, bins]) => Math.max(...bins) / sum(bins)));
+  const whole = (bins) => sum(together ? Object.values(counts).flat() : bins);
+  const peak = Math.max(...series.map(([, bins]) => Math.max(...bins) / whole(bins)));
 
   const bars = series.map(([kind, bins]) => bins.map((messages, index) => {
-    const height = Math.max(1.5, (messages / sum(bins) / peak) * (PLOT.bottom - PLOT.top - 6));
+    const height = Math.max(1.5, (messages / whole(bins) / peak) * (PLOT.bottom - PLOT.top - 6));
     const start = low + index * step;
     return messages && svg("rect", {
       class: `bar ${kind}`, rx: 1.5, y: PLOT.bottom - height, height,

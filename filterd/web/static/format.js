@@ -29,8 +29,10 @@ export function size(bytes) {
   return `${value} ${["B", "KiB", "MiB", "GiB"][power]}`;
 }
 
-export const day = (seconds) =>
-  new Date(seconds * 1000).toLocaleDateString(undefined, { dateStyle: "medium" });
+export const days = (first, last) =>
+  new Intl.DateTimeFormat(undefined, { dateStyle: "medium" }).formatRange(first * 1000, last * 1000);
 
 export const moment = (seconds) =>
-  new Date(seconds * 1000).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  new Date(seconds * 1000).toLocaleString(undefined, {
+    dateStyle: "medium", timeStyle: "short", hourCycle: "h23",
+  });

@@ -44,21 +44,22 @@ function draw(now) {
       tile("Spam missed", share(missed, missed + verdicts.spam), `${count(missed)} reported`),
       now.site
         ? tile("Site lessons", count(sum(now.site)),
-          `${count(now.site.hams)} ham · ${count(now.site.spams)} spam`)
+          `${count(now.site.hams)}\xa0ham · ${count(now.site.spams)}\xa0spam`)
         : tile("Site lessons", "–", "the store is down")),
     h("div", { class: "pair" },
-      card("Scores of mail", "The density of each verdict.",
-        chartOf({ ham: scores.mail.ham, unsure: scores.mail.unsure, spam: scores.mail.spam })
+      card("Scores of mail", "The density of all scores, coloured by verdict.",
+        chartOf(scores.mail, true)
           ?? empty("No mail scored yet", "Scores appear as mail passes through a listener.")),
-      card("Scores of reported mail", "By what people said it was, before filterd learned it.",
-        chartOf(scores.reported)
+      card("Scores of reported mail", "A density for each label, scored before it was learned.",
+        chartOf(scores.reported, false)
           ?? empty("No reports yet", "Moving mail into or out of Junk makes one."))),
     card("Verdicts", "One for each recipient.", shares(verdicts)),
     card("Listeners", null, listeners(now.listeners)),
   ];
 
-  function chartOf(counts) {
-    return Object.values(counts).some(sum) ? densities(scores.edges, counts, thresholds) : null;
+  function chartOf(counts, together) {
+    if (!Object.values(counts).some(sum)) return null;
+    return densities(scores.edges, counts, thresholds, together);
   }
 }
 
@@ -91,7 +92,7 @@ function trafficTile() {
 
 /** What is wrong, worst first, as [tone, title, advice]; or else that all is well. */
 function findings({ site, store_error, breaker_open, spool, shadow }) {
-  const { messages, accepted, failed } = samples.at(-1);
+  const { accepted, failed } = samples.at(-1);
   const found = [
     (lately("failed") > lately("accepted") || (failed && !accepted)) &&
       ["bad", "The next hop is not taking mail", "Senders keep the mail and try again."],
@@ -105,9 +106,9 @@ function findings({ site, store_error, breaker_open, spool, shadow }) {
       ["warn", "The site model knows little",
         `It needs ${ENOUGH_LESSONS} of both spam and ham. Teach it with filterd import or filterd learn.`],
   ].filter(Boolean);
-  const well = messages
-    ? ["good", "All is well", "The store answers, and mail is being scored."]
-    : ["good", "Ready, and waiting for mail", "The store answers. No message has come yet."];
+  const well = lately("messages")
+    ? ["good", "Mail is flowing", "The store answers, and every message is scored."]
+    : ["good", "Ready, and waiting for mail", "The store answers."];
   return [
     ...(found.length ? found : [well]),
     ...(shadow ? [["note", "Shadow mode", "Only X-Filterd-Result is written."]] : []),

@@ -2,14 +2,15 @@
 
 import { call, modelPath } from "./api.js";
 import { badge, card, empty, field, h, heading, notify, table, tile } from "./dom.js";
-import { chance, count, day, moment, plural, probabilityOf, size } from "./format.js";
+import { chance, count, days, moment, plural, probabilityOf, size } from "./format.js";
 
-const LESSONS_AT_A_TIME = 25;
+const FIRST_LESSONS = 25;
+const MOST_LESSONS = 10_000; // in one answer
 
 export async function userPage(address) {
   const path = modelPath(address);
   const page = h("div", { class: "stack" });
-  let shown = LESSONS_AT_A_TIME;
+  let shown = FIRST_LESSONS;
 
   async function load() {
     const [account, lessons, { thresholds }] = await Promise.all([
@@ -24,18 +25,19 @@ export async function userPage(address) {
     page.replaceChildren(
       heading(account.name,
         account.oldest
-          ? `Lessons from ${day(account.oldest)} to ${day(account.newest)}.`
+          ? `Taught ${days(account.oldest, account.newest)}.`
           : "The site model scores their mail.",
         h("a", { class: "button", href: `#/message/${encodeURIComponent(account.name)}` },
           "Try a message")),
       h("div", { class: "tiles" },
         tile("Ham lessons", count(account.hams)), tile("Spam lessons", count(account.spams)),
         tile("Features", count(account.features)), tile("Model size", size(account.bytes))),
-      h("div", { class: "sided" },
+      h("div", { class: "sided", tabindex: -1 },
         card("Recent lessons", "No text of a message is stored.", lessonList(lessons)),
         h("div", { class: "stack" }, thresholdsCard(account.thresholds, thresholds), dataCard(account))));
     // Redrawing must not send someone who uses the keyboard back to the top.
-    if (focused) (document.getElementById(focused) ?? page.closest("main"))?.focus();
+    const target = focused && (document.getElementById(focused) ?? page.lastChild);
+    if (target) target.focus({ preventScroll: true });
   }
 
   async function change(method, part, done, body) {
@@ -46,20 +48,22 @@ export async function userPage(address) {
 
   function lessonList({ lessons, total }) {
     if (!total) return empty("No lessons", "Moving mail into or out of Junk makes one.");
-    const more = () => ((shown *= 2), load());
+    const more = () => ((shown = Math.min(2 * shown, MOST_LESSONS)), load());
     return [
       table(
-        [["Label"], ["Reported"], ["Source", "wide"], ["Spam before", "number wide"],
+        [["Label"], ["Reported"], ["Source", "wide"], ["Scored before", "number wide"],
           [h("span", { class: "unseen" }, "Action"), "number"]],
-        lessons.map((lesson, index) => [
+        lessons.map((lesson) => [
           badge(lesson.label),
           [moment(lesson.time), h("small", { class: "muted" }, h("code", {}, lesson.digest.slice(0, 12)))],
           lesson.source,
           chance(probabilityOf(lesson.log_odds_before)),
           h("button", {
-            id: `undo-${index}`,
+            id: `undo-${lesson.digest}`,
             "aria-label": `Undo the ${lesson.label} lesson ${lesson.digest.slice(0, 12)}`,
-            onclick: () => change("DELETE", `lessons/${lesson.digest}`, "The lesson is undone."),
+            // The second half of a double click would land on the next lesson.
+            onclick: ({ detail: clicks }) =>
+              clicks < 2 && change("DELETE", `lessons/${lesson.digest}`, "The lesson is undone."),
           }, "Undo"),
         ])),
       total > lessons.length &&

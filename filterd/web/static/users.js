@@ -19,8 +19,7 @@ export async function usersPage() {
     if (typed === input.value) await search();
   }
   const input = h("input", {
-    type: "search", placeholder: "alice@example.org", autocapitalize: "none", spellcheck: "false",
-    "data-focus": true, oninput,
+    type: "search", autocapitalize: "none", spellcheck: "false", "data-focus": true, oninput,
   });
   async function onsubmit() {
     await search();
