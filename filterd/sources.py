@@ -55,13 +55,13 @@ def read_mail(path: Path | str) -> Iterator[Mail | Unreadable]:
         yield from _read_file(name)
 
 
-def read_message(path: str) -> Mail | Unreadable:
-    """A file that holds one message, whatever its lines start with: a Maildir's."""
+def read_message(path: str, flags: int = 0) -> Mail | Unreadable:
+    """A Maildir's file: one message, whatever its lines start with. The flags are os.open's."""
     try:
-        with open(path, "rb", buffering=0) as file:
+        with open(os.open(path, os.O_RDONLY | flags), "rb", buffering=0) as file:
             if os.fstat(file.fileno()).st_size > MAX_MESSAGE_BYTES:
                 return Unreadable(path, _TOO_LARGE)
-            return as_mail(path, file.readall())
+            return as_mail(path, file.readall() or b"")
     except OSError as error:
         return unreadable(path, error)
 
@@ -95,7 +95,7 @@ def _read_folder(path: str, one_message_a_file: bool = False) -> Iterator[Mail |
             continue
         elif entry.is_dir(follow_symlinks=False):
             yield from _read_folder(entry.path)
-        elif not os.path.isfile(entry):
+        elif not (entry.is_file(follow_symlinks=False) or os.path.isfile(entry)):
             yield Unreadable(entry.path, "is no plain file, and a link to a folder is not followed")
         elif one_message_a_file:
             yield read_message(entry.path)

@@ -88,6 +88,7 @@ async def restore(engine: Engine, source: str, replace: bool, progress: Progress
                 lessons = [Taught(one, unpack_features(packed)) for one, packed in piece.lessons]
                 await engine.accounts.restore(piece.user, lessons, piece.thresholds)
                 advance(len(lessons))
+    await engine.upkeep.mend()  # compacts the site, as there may be no daemon to do it
     return contents
 
 

@@ -17,7 +17,8 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a l
 MailPaths = Annotated[
     list[str],
     typer.Argument(
-        metavar="PATH", help="A message, mbox, Maildir or folder, or - for standard input."
+        metavar="PATH",
+        help="A message, an mbox, a Maildir or folder with all below it, or - for stdin.",
     ),
 ]
 ScoredUser = Annotated[

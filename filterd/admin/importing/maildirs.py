@@ -1,6 +1,6 @@
 """Mailboxes that are Maildirs on this machine.
 
-No link inside one is followed: an import often runs as root, and the folder is its owner's.
+Links inside one are passed over: an import often runs as root, and the folder is its owner's.
 """
 
 import glob
@@ -36,7 +36,7 @@ class Maildir:
 
     def read(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Mail | Unreadable]]:
         for entry in entries:
-            mail = read_message(entry.place)
+            mail = read_message(entry.place, os.O_NOFOLLOW | os.O_NONBLOCK)
             if isinstance(mail, Mail) or os.access(entry.place, os.F_OK):
                 yield entry, mail
 

@@ -64,7 +64,9 @@ def test_a_repeat_opens_only_newly_read_mail(site, boxes, monkeypatch):
     site("learn", "--forget", "--user", ALICE, old.rename(f"{old}R"))
     newly_read = unread.rename(f"{unread}S")
     opened, read = [], maildirs.read_message
-    monkeypatch.setattr(maildirs, "read_message", lambda path: opened.append(path) or read(path))
+    monkeypatch.setattr(
+        maildirs, "read_message", lambda at, how: opened.append(at) or read(at, how)
+    )
     site("import", boxes.pattern)
     assert opened == [str(newly_read)]
     assert site.lessons() == {ALICE: (1, 0)}
@@ -145,10 +147,10 @@ def test_a_stopped_import_is_finished_by_the_next(site, boxes, monkeypatch):
         boxes.put(".Junk")
     allowed, read = iter(range(300)), maildirs.read_message
 
-    def read_until_stopped(path):
+    def read_until_stopped(*arguments):
         if next(allowed, None) is None:
             raise KeyboardInterrupt
-        return read(path)
+        return read(*arguments)
 
     with monkeypatch.context() as patch:
         patch.setattr(maildirs, "read_message", read_until_stopped)
