@@ -1,6 +1,7 @@
 """Every setting, with its default and its allowed values."""
 
 import os
+import re
 import socket
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
@@ -12,6 +13,9 @@ from filterd.config.endpoints import Endpoint, NextHop
 
 MIB = 1 << 20
 SYSTEM_STATE = Path("/var/lib/filterd")
+_STORE_URL = re.compile(
+    r"(sqlite|unix)://([^/]*@)?/.|rediss?\+(sentinel|cluster)://.|rediss?://[^/]+(/\d*)?(\?|$)"
+)
 
 Positive = Annotated[int, Meta(gt=0)]
 Seconds = Annotated[float, Meta(gt=0, le=86400)]
@@ -62,6 +66,13 @@ class StoreSettings(Section, frozen=True):
     url: str | None = None
     prefix: Annotated[str, Meta(pattern=r"^[\w.:/-]*$")] = "filterd:"
     cache_bytes: Annotated[int, Meta(ge=129 * MIB)] = 192 * MIB  # the site's table takes 128 MiB
+
+    def __post_init__(self) -> None:
+        if self.url is not None and not _STORE_URL.match(self.url):
+            raise ValueError(
+                "url names no store; write sqlite:///ABSOLUTE/PATH, redis://HOST:PORT/DB, "
+                "unix:///PATH, redis+sentinel://HOST:PORT,.../NAME or redis+cluster://HOST:PORT,..."
+            )
 
 
 class Http(Section, frozen=True):

@@ -55,7 +55,11 @@ class RedisRecords:
     async def _call(self, call: Callable[..., Awaitable[Any]], *arguments: object) -> Any:
         with calling(self._name, RedisError, RedisClusterException, OSError):
             async with asyncio.timeout(_CALL_SECONDS), self._connections:
-                return await call(*arguments)
+                answer = await call(*arguments)
+        # On Python 3.11, redis-py's use of wait_for can swallow a cancellation.
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise asyncio.CancelledError
+        return answer
 
     async def read(self, *reads: Read) -> list[list[bytes | None]]:
         commands = [("HMGET", self._prefix + record, *fields) for record, fields in reads]
