@@ -25,10 +25,12 @@ $(BIN)/pip:
 
 .venv/.run: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
+	$(BIN)/python -m compileall -q filterd
 	@touch $@
 
 .venv/.test: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[test]'
+	$(BIN)/python -m compileall -q filterd
 	@touch $@ .venv/.run
 
 clean:

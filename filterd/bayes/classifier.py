@@ -24,13 +24,6 @@ class Weights(NamedTuple):
     site: tuple[int, ...]
 
 
-class Standing(NamedTuple):
-    """How much weight a user has given the site, and how much the median reporter has."""
-
-    given: int
-    typical: int
-
-
 @dataclass(frozen=True, slots=True)
 class Shares:
     """A score taken apart: base + site.sum() + user.sum() is its log-odds."""
@@ -51,10 +44,8 @@ class Classifier(Protocol):
 
     def explain(self, features: Features, site: Model, user: Model) -> Shares: ...
 
-    def weigh(
-        self, features: Features, label: Label, site: Model, user: Model, standing: Standing | None
-    ) -> Weights:
-        """Weigh a lesson that is in neither model. The site's own lessons have no standing.
+    def weigh(self, features: Features, label: Label, site: Model, user: Model | None) -> Weights:
+        """Weigh a lesson that is in neither model. The site's own lessons have no user.
 
         The models may know only these features, and `weigh` runs once a lesson in a refit.
         """

@@ -13,7 +13,7 @@ from typing import NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from filterd.bayes.classifier import Score, Shares, Standing, Weights
+from filterd.bayes.classifier import Score, Shares, Weights
 from filterd.bayes.counts import (
     HAM,
     LESSONS,
@@ -104,9 +104,7 @@ class Textbook(ABC):
         alone, together = self._terms(features, site, Counts()), self._terms(features, site, user)
         return Shares(together.base, alone.words, together.words - alone.words)
 
-    def weigh(
-        self, features: Features, label: Label, site: Model, user: Model, standing: Standing | None
-    ) -> Weights:
+    def weigh(self, features: Features, label: Label, site: Model, user: Model | None) -> Weights:
         return Weights(user=(UNIT,) * PARTS, site=(UNIT,) * PARTS)
 
     def _terms(self, features: Features, site: Model, user: Model) -> Terms:

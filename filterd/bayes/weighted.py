@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from filterd.bayes.classifier import Score, Shares, Standing, Weights
+from filterd.bayes.classifier import Score, Shares, Weights
 from filterd.bayes.counts import (
     HAM,
     LESSONS,
@@ -41,17 +41,17 @@ class Weighted:
         return Shares(_base(site), SLOPE * reading.site, SLOPE * reading.user(user))
 
     def weigh(
-        self, features: Features, label: Label, site: Model, user: Model, standing: Standing | None
+        self, features: Features, label: Label, site: Model, user: Model | None
     ) -> Weights:
         reading = _Reading(features, site)
-        evidence = reading.site + reading.user(user)
+        evidence = reading.site + reading.user(user) if user else reading.site
         parts = [float(evidence[part].sum()) for part in reading.parts]
         against = -1 if label is Label.SPAM else 1
         weights = [
             (probability_of(against * sum(parts)) + probability_of(against * z)) / 2 for z in parts
         ]
         share = 1.0
-        if standing is not None:
+        if user:
             share = 0.5 if label is Label.HAM else min(0.5, probability_of(reading.site.sum()))
         return Weights(_in_units(weights, 1), _in_units(weights, share))
 

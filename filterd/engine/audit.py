@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,14 +18,12 @@ from filterd.store.journal import (
     MARK,
     RECORD,
     BrokenChainError,
-    Head,
     Position,
     Snapshot,
     counts_in,
-    givers_of,
     new_version,
 )
-from filterd.store.ledger import Ledger, given_by, model_fields, tally
+from filterd.store.ledger import Ledger, model_fields, tally
 from filterd.store.lessons import counts_of
 from filterd.store.reporters import MODEL_FIELDS, State, UserModel, model_from, record_of, tag_of
 from filterd.store.snapshots import Lease, add_chunks, leased
@@ -94,7 +91,7 @@ class Audit:
     async def _compare(self) -> list[str]:
         faults, versions, difference = [], {}, _Sum()
         snapshot, start = await self._journal.ends()
-        async for piece in self._journal.pieces(snapshot, start.position):
+        async for piece in self._journal.pieces(snapshot, start):
             await difference.add(piece)
         async for user in self._reporters.names():
             recount = await self._recount(user)
@@ -103,7 +100,7 @@ class Audit:
             versions[tag_of(user)] = recount.stored.version if recount.remains else None
             if not recount.agrees:
                 faults.append(f"the counts of {user or 'the site'} differ from their lessons")
-        async for counts in self._changes_since(start.position, versions):
+        async for counts in self._changes_since(start, versions):
             await difference.add(counts)
         if await difference.total() != Counts():
             faults.append("the site's counts differ from the sum of all lessons")
@@ -114,9 +111,7 @@ class Audit:
     ) -> AsyncIterator[Counts]:
         """The changes made during the check that were in a record by the time that it was read."""
         _, head = await self._journal.ends()
-        entries = [
-            one async for page in self._journal.entries(start, head.position) for one in page
-        ]
+        entries = [one async for page in self._journal.entries(start, head) for one in page]
         last_read = {
             entry.change.reporter: entry.position.number
             for entry in entries
@@ -135,17 +130,16 @@ class Audit:
             await lease.write({"format": msgspec.json.encode(self._format)}, drop=["head"])
             async for page in self._records.fields(RECORD):
                 await lease.write({}, drop=page.keys() - {"lease", "format"})
-            site, givers = _Sum(), Counter[int]()
+            site = _Sum()
             async for user in self._reporters.names():
                 recount, version = await self._repair(user, lease)
                 await lease.write({MARK + user: version} if version and recount.remains else {})
                 await site.add(recount.site)
-                givers += givers_of(given_by(user, recount.state))
             position = Position(0, new_version(), 0)
             snapshot = await add_chunks(
                 lease, Snapshot(position, time.time()), await site.total(), 0
             )
-            ends = {"snapshot": snapshot, "head": Head(position, dict(givers))}
+            ends = {"snapshot": snapshot, "head": position}
             await lease.write({name: msgspec.msgpack.encode(end) for name, end in ends.items()})
         metrics.rebuilds.inc()
 
@@ -164,7 +158,7 @@ class Audit:
         for _ in range(_RECOUNT_ATTEMPTS):
             [fields] = await self._records.read((record_of(user), MODEL_FIELDS))
             stored = model_from(fields, None)
-            state = replace(stored.state, hams=0, spams=0, unweighed=0, given=0)
+            state = replace(stored.state, hams=0, spams=0, unweighed=0)
             own, site = _Sum(), _Sum()
             async for page in self._reporters.taught(user, await self._reporters.lessons(user)):
                 state = tally(state, [taught.lesson for taught in page], +1)

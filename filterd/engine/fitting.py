@@ -6,17 +6,15 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from filterd.bayes.classifier import Classifier, Standing
+from filterd.bayes.classifier import Classifier
 from filterd.bayes.counts import LESSONS, Features, Model, Pairs, part_bounds
 from filterd.store.lessons import COLUMN, Lesson, Taught
 from filterd.verdict import Label
 
 
-def weighed(
-    classifier: Classifier, taught: Taught, site: Model, user: Model, standing: Standing | None
-) -> Taught:
+def weighed(classifier: Classifier, taught: Taught, site: Model, user: Model | None) -> Taught:
     lesson, features = taught
-    weights = classifier.weigh(features, lesson.label, site, user, standing)
+    weights = classifier.weigh(features, lesson.label, site, user)
     return Taught(replace(lesson, weights=weights), features)
 
 
@@ -63,33 +61,26 @@ class _Draft:
 
 
 class Fitting:
-    """`keys` holds every feature of the lessons to come. The site has no standing."""
+    """`keys` holds every feature of the lessons to come. The site's own lessons have no user."""
 
     def __init__(
-        self,
-        classifier: Classifier,
-        keys: Features,
-        site: Model,
-        user: Model,
-        standing: Standing | None,
+        self, classifier: Classifier, keys: Features, site: Model, user: Model | None
     ) -> None:
         rows = _Rows(keys.view())
-        self._classifier, self._standing = classifier, standing
-        self._site, self._user = _Draft(site, rows), _Draft(user, rows)
+        self._classifier = classifier
+        self._site, self._user = _Draft(site, rows), _Draft(user, rows) if user else None
 
     def take_out(self, taught: Taught) -> None:
         self._add(*taught, sign=-1)
 
     def weigh(self, taught: Taught) -> Taught:
         """The lesson with its new weights. It then counts for the lessons that follow."""
-        taught = weighed(self._classifier, taught, self._site, self._user, self._standing)
+        taught = weighed(self._classifier, taught, self._site, self._user)
         self._add(*taught, sign=+1)
         return taught
 
     def _add(self, lesson: Lesson, features: Features, sign: int) -> None:
         if lesson.weights:
             self._site.add(features, lesson.label, lesson.weights.site, sign)
-            if self._standing:
+            if self._user:
                 self._user.add(features, lesson.label, lesson.weights.user, sign)
-                given, typical = self._standing
-                self._standing = Standing(given + sign * lesson.given, typical)

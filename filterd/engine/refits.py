@@ -10,8 +10,8 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from filterd.bayes.classifier import Classifier, Standing
-from filterd.bayes.counts import Features
+from filterd.bayes.classifier import Classifier
+from filterd.bayes.counts import Model
 from filterd.engine.fitting import Fitting, features_in, weighed
 from filterd.paging import interleave, pages
 from filterd.store.ledger import Ledger, Revision
@@ -46,21 +46,16 @@ class Refits:
 
     def weigh_one(self, user: str, model: UserModel, new: Taught, old: list[Taught]) -> Taught:
         """Weigh a single lesson, as if the ones that it replaces had never been."""
+        site, own = self._models(user, model)
         if not old:
-            site, standing = self._ledger.cache.site, self._standing(user, model)
-            return weighed(self._classifier, new, site, model.counts, standing)
-        fitting = self._fitting(user, model, features_in([*old, new]))
+            return weighed(self._classifier, new, site, own)
+        fitting = Fitting(self._classifier, features_in([*old, new]), site, own)
         for taught in old:
             fitting.take_out(taught)
         return fitting.weigh(new)
 
-    def _fitting(self, user: str, model: UserModel, keys: Features) -> Fitting:
-        site, standing = self._ledger.cache.site, self._standing(user, model)
-        return Fitting(self._classifier, keys, site, model.counts, standing)
-
-    def _standing(self, user: str, model: UserModel) -> Standing | None:
-        head = self._ledger.cache.head
-        return Standing(model.state.given, head.typical_given) if head and user != SITE else None
+    def _models(self, user: str, model: UserModel) -> tuple[Model, Model | None]:
+        return self._ledger.cache.site, None if user == SITE else model.counts
 
     async def settle(self, user: str) -> None:
         """Weigh all of the user's lessons if that is due, and else those with no weight yet."""
@@ -83,7 +78,7 @@ class Refits:
     async def _weigh_again(self, user: str, lessons: list[Taught]) -> list[Taught]:
         keys = await asyncio.to_thread(features_in, lessons)
         [model] = await self._ledger.cache.fresh([user])
-        fitting = self._fitting(user, model, keys)
+        fitting = Fitting(self._classifier, keys, *self._models(user, model))
         await _for_each(lessons, fitting.take_out)
         again: list[Taught] = []
         await _for_each(lessons, lambda taught: again.append(fitting.weigh(taught)))

@@ -17,8 +17,8 @@ from filterd.store.journal import (
     RECORD,
     BrokenChainError,
     Change,
-    Head,
     Journal,
+    Position,
     decode_head,
 )
 from filterd.store.packing import unpack_counts
@@ -55,7 +55,7 @@ class ModelCache:
         self._journal, self._format = journal, store_format
         self._new_site, self._max_bytes = new_site, max_bytes
         self.site: Site = Counts()
-        self.head: Head | None = None  # where the site's copy stands; None before it is loaded
+        self.head: Position | None = None  # where the site's copy stands; None before it is loaded
         self.suspects: set[str] = set()  # users whose record and mark were seen to differ
         self._users: OrderedDict[bytes, UserModel] = OrderedDict()
         self._user_bytes = 0
@@ -88,7 +88,7 @@ class ModelCache:
     def discard(self, user: str) -> None:
         self._discard(tag_of(user))
 
-    def advance(self, before: Head, after: Head, change: Change, model: UserModel) -> None:
+    def advance(self, before: Position, after: Position, change: Change, model: UserModel) -> None:
         """Take in this worker's own change, which saves reading it back."""
         if self.head == before and not self._checking.locked():
             self._apply(change)
@@ -120,16 +120,15 @@ class ModelCache:
                 self.suspects.add(user)
         return head, models
 
-    async def _follow(self, head: Head | None) -> None:
+    async def _follow(self, head: Position | None) -> None:
         try:
             if not (head and self.head):
                 raise BrokenChainError
-            async for page in self._journal.entries(self.head.position, head.position):
+            async for page in self._journal.entries(self.head, head):
                 for entry in page:
                     self._apply(entry.change)
-                self.head = Head(page[-1].position, self.head.givers)
+                self._move_to(page[-1].position)
                 await asyncio.sleep(0)
-            self._move_to(head)
         except BrokenChainError:
             await self._load()
 
@@ -143,7 +142,7 @@ class ModelCache:
             try:
                 snapshot, end = await self._journal.ends()
                 site = self._new_site()
-                async for piece in self._journal.pieces(snapshot, end.position):
+                async for piece in self._journal.pieces(snapshot, end):
                     site += piece
                     await asyncio.sleep(0)
             except BrokenChainError:
@@ -161,7 +160,7 @@ class ModelCache:
         if cached and not (cached.published and cached.version == change.version):
             self._discard(change.reporter)
 
-    def _move_to(self, head: Head) -> None:
+    def _move_to(self, head: Position) -> None:
         self.head = head
         metrics.site_lessons[Label.HAM].set(self.site.totals[LESSONS, HAM])
         metrics.site_lessons[Label.SPAM].set(self.site.totals[LESSONS, SPAM])

@@ -7,7 +7,7 @@ import msgspec
 
 from filterd.config import ModelSettings
 from filterd.errors import ConfigError
-from filterd.store.journal import Head, Position, Snapshot, new_version
+from filterd.store.journal import Position, Snapshot, new_version
 
 VERSION = 1
 
@@ -43,5 +43,5 @@ def empty_site(store_format: Format) -> dict[str, bytes]:
     return {
         "format": msgspec.json.encode(store_format),
         "snapshot": msgspec.msgpack.encode(Snapshot(position, time.time())),
-        "head": msgspec.msgpack.encode(Head(position, {})),
+        "head": msgspec.msgpack.encode(position),
     }

@@ -4,9 +4,7 @@ Each entry names the one before it, so a reader notices a restore or a failover.
 each reporter tells which version of their record the site has, so no change is added twice.
 """
 
-import math
 import os
-from collections import Counter
 from collections.abc import AsyncIterator
 from typing import NamedTuple
 
@@ -20,7 +18,6 @@ from filterd.store.records import Records
 RECORD = "site"
 MARK = "mark:"
 _PAGE_BYTES = 1 << 19
-_STEPS_PER_DOUBLING = 4
 
 
 class Position(NamedTuple):
@@ -29,35 +26,12 @@ class Position(NamedTuple):
     bytes_written: int  # to the journal, ever
 
 
-class Head(Struct, frozen=True, array_like=True):
-    position: Position
-    givers: dict[int, int]  # how many reporters have given the site each step of weight
-
-    @property
-    def typical_given(self) -> int:
-        """What the median reporter has given."""
-        below, everyone = 0, sum(self.givers.values())
-        for step, reporters in sorted(self.givers.items()):
-            below += reporters
-            if 2 * below > everyone:
-                return round(2 ** (step / _STEPS_PER_DOUBLING))
-        return 0
-
-    def after(self, change: "Change") -> "Head":
-        number, _, bytes_written = self.position
-        position = Position(number + 1, new_version(), bytes_written + len(change.counts))
-        givers = Counter(self.givers) + givers_of(change.given) - givers_of(change.given_before)
-        return Head(position, dict(givers))
-
-
 class Change(Struct, frozen=True, array_like=True):
     """What the step from one version of a reporter's record to the next does to the site."""
 
     reporter: bytes  # their tag
     version_before: bytes | None
     version: bytes | None  # None where nothing is left of the reporter
-    given_before: int
-    given: int
     counts: bytes
 
 
@@ -86,7 +60,7 @@ class BrokenChainError(DamagedModelError):
         super().__init__("the site's model is incomplete; run `filterd check --rebuild`")
 
 
-decode_head = msgpack.Decoder(Head).decode
+decode_head = msgpack.Decoder(Position).decode
 decode_change = msgpack.Decoder(Change).decode
 decode_snapshot = msgpack.Decoder(Snapshot).decode
 _decode_entry = msgpack.Decoder(Entry).decode
@@ -100,10 +74,6 @@ def entry_field(number: int) -> str:
     return f"entry:{number}"
 
 
-def givers_of(given: int) -> Counter[int]:
-    return Counter([round(math.log2(given) * _STEPS_PER_DOUBLING)] if given > 0 else [])
-
-
 class Journal:
     def __init__(self, records: Records) -> None:
         self.records = records
@@ -111,19 +81,19 @@ class Journal:
     async def read(self, *fields: str) -> list[bytes | None]:
         return (await self.records.read((RECORD, fields)))[0]
 
-    async def ends(self) -> tuple[Snapshot, Head]:
+    async def ends(self) -> tuple[Snapshot, Position]:
         snapshot, head = await self.read("snapshot", "head")
         if not (snapshot and head):
             raise BrokenChainError
         return decode_snapshot(snapshot), decode_head(head)
 
     async def append(
-        self, head: Head, user: str, mark: bytes | None, change: Change
-    ) -> Head | None:
+        self, head: Position, user: str, mark: bytes | None, change: Change
+    ) -> Position | None:
         """Add a change, unless the head or the user's mark has moved."""
-        new = head.after(change)
-        entry = Entry(head.position.version, new.position, change)
-        put = {"head": msgpack.encode(new), entry_field(new.position.number): msgpack.encode(entry)}
+        new = Position(head.number + 1, new_version(), head.bytes_written + len(change.counts))
+        entry = Entry(head.version, new, change)
+        put = {"head": msgpack.encode(new), entry_field(new.number): msgpack.encode(entry)}
         if change.version:
             put[MARK + user] = change.version
         if mark != change.version_before:  # one of the two records lost a write, so rebuild

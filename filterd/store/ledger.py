@@ -92,8 +92,6 @@ class Ledger:
             tag_of(user),
             model.version,
             revised.version if remains else None,
-            given_by(user, model.state),
-            given_by(user, state),
             pack_counts(counts_of(revision.new, "site", less=revision.old)),
         )
         put, drop = _lesson_changes(revision)
@@ -121,7 +119,7 @@ class Ledger:
             change = decode_change(outbox) if outbox else None
             if mark == (change.version if change else version):
                 break
-            owed = change or Change(tag_of(user), version, version, 0, 0, pack_counts(Counts()))
+            owed = change or Change(tag_of(user), version, version, pack_counts(Counts()))
             if await self.journal.append(decode_head(head), user, mark, owed):
                 break
         if change:
@@ -132,11 +130,6 @@ class Ledger:
         if not change.version or len(change.counts) > _SMALL_OUTBOX_BYTES:
             drop = ["outbox", *(() if change.version else MODEL_FIELDS)]
             await self._records.write(record_of(user), {}, drop=drop, expect={"version": version})
-
-
-def given_by(user: str, state: State) -> int:
-    """The site's own lessons are nobody's voice."""
-    return 0 if user == SITE else state.given
 
 
 def tally(state: State, lessons: Sequence[Lesson], sign: int) -> State:
@@ -150,7 +143,6 @@ def tally(state: State, lessons: Sequence[Lesson], sign: int) -> State:
         hams=state.hams + sign * (len(lessons) - spams),
         spams=state.spams + sign * spams,
         unweighed=state.unweighed + sign * sum(not lesson.weights for lesson in lessons),
-        given=state.given + sign * sum(lesson.given for lesson in lessons),
         oldest=min(state.oldest, oldest) if state.lessons else oldest,
     )
 

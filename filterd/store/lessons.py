@@ -20,11 +20,6 @@ class Lesson(Struct, frozen=True, array_like=True):
     source: Source
     time: float
 
-    @property
-    def given(self) -> int:
-        """The weight that it gives the site."""
-        return sum(self.weights.site) if self.weights else 0
-
     def as_json(self) -> dict[str, object]:
         weights = self.weights and {
             model: [weight / UNIT for weight in parts]

@@ -29,7 +29,6 @@ class State(Struct, frozen=True, omit_defaults=True):
     hams: int = 0
     spams: int = 0
     unweighed: int = 0
-    given: int = 0  # weight, to the site
     oldest: float = 0.0  # no lesson is older
     thresholds: Thresholds | None = None
     last_label: Label | None = None

@@ -76,7 +76,7 @@ async def tidy(journal: Journal) -> None:
     """Take the next step, if one is due, toward a short journal."""
     snapshot, head = await journal.ends()
     age = time.time() - snapshot.time
-    written = head.position.bytes_written - snapshot.position.bytes_written
+    written = head.bytes_written - snapshot.position.bytes_written
     if snapshot.first_entry <= snapshot.position.number and any(
         await journal.read(entry_field(snapshot.position.number))
     ):
@@ -99,8 +99,8 @@ async def compact(journal: Journal) -> None:
     async with leased(journal) as lease:
         old, head = await journal.ends()
         await _trim(journal, old)
-        changes = [counts_in(page) async for page in journal.entries(old.position, head.position)]
-        new = Snapshot(head.position, 0, old.position.number + 1, 1 - old.side)
+        changes = [counts_in(page) async for page in journal.entries(old.position, head)]
+        new = Snapshot(head, 0, old.position.number + 1, 1 - old.side)
         starts = old.starts or [0]
         for index, (start, end) in enumerate(
             zip(starts, [*starts[1:], _LAST_FEATURE + 1], strict=True)
