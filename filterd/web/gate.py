@@ -61,7 +61,7 @@ def _answer_for(error: Exception, request: web.Request) -> web.Response:
         case web.HTTPMethodNotAllowed():
             allowed = error.headers[hdrs.ALLOW]
             return _error(405, f"this path takes {allowed}", {hdrs.ALLOW: allowed})
-    log_bug("request failed", method=request.method, path=request.path)
+    log_bug("request-failed", method=request.method, path=request.path)
     return _error(500, "filterd has a bug; its log has the details")
 
 

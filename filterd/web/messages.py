@@ -3,6 +3,7 @@
 from aiohttp import web
 
 from filterd.errors import InputError
+from filterd.logs import log
 from filterd.message.features import PREFIX_BYTES
 from filterd.message.mime import decode
 from filterd.verdict import Label, Source
@@ -45,7 +46,9 @@ async def explain(request: web.Request) -> web.Response:
 async def feedback(request: web.Request) -> web.Response:
     user, label = model_of(request), query_choice(request, "label", LABELS)
     learned = await request.app[ENGINE].learn(user, await _message(request), label, Source.HTTP)
-    return answer({"outcome": learned.outcome, "digest": learned.digest.hex()})
+    outcome = learned.outcome
+    log("report", user=user or "site", label=label or "forget", outcome=outcome, source=Source.HTTP)
+    return answer({"outcome": outcome, "digest": learned.digest.hex()})
 
 
 async def _message(request: web.Request, keep: int | None = None) -> bytes:

@@ -1,10 +1,15 @@
 """Put the routes behind the gate, and serve them on a socket."""
 
+import asyncio
+import logging
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
+from aiohttp.log import server_logger
+from aiohttp.typedefs import Handler
 
 from filterd import __version__, metrics
 from filterd.config import Config
@@ -13,7 +18,34 @@ from filterd.web import console, messages, overview, status, users
 from filterd.web.exchange import CONFIG, ENGINE
 from filterd.web.gate import gate
 
-SHUTDOWN_SECONDS = 10
+FINISH_SECONDS = 10
+_POLL_SECONDS = 0.02
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """aiohttp logs the bytes of a malformed request, and those may hold the token."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
+
+
+class _InFlight:
+    """aiohttp's own shutdown stops reading, so it would drop a report that is still arriving."""
+
+    def __init__(self) -> None:
+        self._requests = 0
+
+    @web.middleware
+    async def track(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        self._requests += 1
+        try:
+            return await handler(request)
+        finally:
+            self._requests -= 1
+
+    async def finish(self) -> None:
+        for _ in range(int(FINISH_SECONDS / _POLL_SECONDS)):
+            await asyncio.sleep(_POLL_SECONDS)  # first, for a client that has only just connected
+            if not self._requests:
+                return
 
 
 def build_app(config: Config, engine: Engine, token: str) -> web.Application:
@@ -30,15 +62,21 @@ async def serving(
 ) -> AsyncIterator[None]:
     """Serve until the block is left, and then finish the requests in flight."""
     metrics.build_info.labels(__version__).set(1)
+    server_logger.addFilter(_is_our_fault)
+    app, in_flight = build_app(config, engine, token), _InFlight()
+    app.middlewares.append(in_flight.track)
     runner = web.AppRunner(
-        build_app(config, engine, token),
+        app,
         access_log=None,
         keepalive_timeout=config.limits.idle_seconds,
-        shutdown_timeout=SHUTDOWN_SECONDS,
+        shutdown_timeout=1,
     )
     await runner.setup()
+    site = web.SockSite(runner, sock)
+    await site.start()
     try:
-        await web.SockSite(runner, sock).start()
         yield
     finally:
+        await site.stop()
+        await in_flight.finish()
         await runner.cleanup()

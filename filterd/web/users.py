@@ -9,6 +9,7 @@ from aiohttp import web
 from filterd.address import canonical
 from filterd.config import Thresholds
 from filterd.errors import InputError
+from filterd.logs import log
 from filterd.verdict import SITE
 from filterd.web.exchange import CONFIG, ENGINE, Refusal, answer, model_of, query_limit, read_body
 
@@ -41,6 +42,7 @@ async def erase(request: web.Request) -> web.Response:
     user = canonical(request.match_info["address"])
     if user == SITE or not await request.app[ENGINE].accounts.erase(user):
         raise Refusal(404, f"nothing is held under the name {user!r}; erasing follows no alias")
+    log("user-erased", user=user)
     return answer({"erased": user})
 
 

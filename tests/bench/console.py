@@ -4,12 +4,12 @@ python -m tests.bench.console [USERS]
 """
 
 import asyncio
-import statistics
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import median, quantiles
 
 from filterd.config import load_config
 from filterd.engine import Report, open_engine
@@ -80,10 +80,8 @@ def main(users=10_000):
             with traffic, daemon, traffic.connect() as client:
                 for page, calls in CALLS.items():
                     times, mail = measure(daemon, client, calls)
-                    print(
-                        f"{store:8}{page:10}{statistics.median(times):10.1f}"
-                        f"{statistics.median(mail):14.1f}{statistics.quantiles(mail, n=100)[-1]:8.1f}"
-                    )
+                    delay = f"{median(mail):14.1f}{quantiles(mail, n=100)[-1]:8.1f}"
+                    print(f"{store:8}{page:10}{median(times):10.1f}{delay}")
 
 
 if __name__ == "__main__":

@@ -68,8 +68,8 @@ function remember(now) {
   const sample = {
     time: Date.now(),
     messages: total((listener) => sum(listener.messages)),
-    accepted: total((listener) => listener.next_hop_attempts.accepted),
-    failed: total(({ next_hop_attempts: attempts }) => attempts.failed + attempts.deferred),
+    delivered: total((listener) => listener.messages.delivered),
+    failed: total((listener) => listener.messages.deferred + listener.next_hop_attempts.failed),
     unscored: now.verdicts.unscored,
   };
   const last = samples.at(-1);
@@ -92,10 +92,10 @@ function trafficTile() {
 
 /** What is wrong, worst first, as [tone, title, advice]; or else that all is well. */
 function findings({ site, store_error, breaker_open, spool, shadow }) {
-  const { accepted, failed } = samples.at(-1);
+  const { delivered, failed } = samples.at(-1);
   const found = [
-    (lately("failed") > lately("accepted") || (failed && !accepted)) &&
-      ["bad", "The next hop is not taking mail", "Senders keep the mail and try again."],
+    (lately("failed") > lately("delivered") || (failed && !delivered)) &&
+      ["bad", "Mail is being deferred", "Senders will try again. Check the next hop, and the log."],
     store_error && ["bad", "The store is down", `Mail still flows, perhaps unscored. ${store_error}`],
     !store_error && (breaker_open || lately("unscored")) &&
       ["warn", "Some mail goes on unscored", "The log gives the reason for each message."],
@@ -126,12 +126,13 @@ function listeners(all) {
   if (!all.length) return empty("No listeners", "Add a [[listener]] to the configuration.");
   return table(
     [["Listener"], ["Connections", "number wide"], ["Passed", "number"], ["Deferred", "number"],
-      ["Refused", "number wide"]],
-    all.map(({ protocol, listen, next_hop, connections, messages }) => [
+      ["Refused", "number wide"], ["Next hop failures", "number wide"]],
+    all.map(({ protocol, listen, next_hop, connections, messages, next_hop_attempts }) => [
       [h("code", {}, `${protocol} ${listen}`), next_hop && h("small", { class: "muted" }, `to ${next_hop}`)],
       count(connections),
       count(messages.delivered + messages.scored),
       count(messages.deferred),
       count(messages.refused),
+      count(next_hop_attempts.failed),
     ]));
 }

@@ -1,6 +1,7 @@
 """The console in a real headless Chromium, on a real daemon."""
 
 import json
+import smtplib
 from urllib.parse import quote
 
 import pytest
@@ -106,11 +107,8 @@ def test_another_origin_cannot_teach_through_a_signed_in_tab(page, daemon):
     elsewhere.goto(f"http://localhost:{daemon.http_port}/healthz")
     url = f"{daemon.http_url}/v1/users/target@example.org/feedback?label=spam"
     with elsewhere.expect_response(url) as answer:
-        elsewhere.evaluate(
-            "url => fetch(url, {method: 'POST', body: 'x', mode: 'no-cors', credentials: 'include'})"
-            ".catch(() => {})",
-            url,
-        )
+        options = {"method": "POST", "body": "x", "mode": "no-cors", "credentials": "include"}
+        elsewhere.evaluate("call => fetch(...call).catch(() => {})", [url, options])
     assert answer.value.status == 401
 
 
@@ -143,6 +141,15 @@ def test_empty_site_then_no_store_then_no_daemon(page, tmp_path, redis_server):
         page.get_by_role("link", name="Overview").click()
         expect(page.locator(".banner")).to_contain_text("The store is down")
     expect(page.locator(".banner")).to_contain_text("No contact with filterd")
+
+
+def test_overview_says_when_the_next_hop_is_dead(page, tmp_path):
+    traffic = Traffic()  # never entered, so its next hop does not listen
+    with Daemon(tmp_path, traffic.settings) as daemon:
+        with pytest.raises(smtplib.SMTPException):
+            traffic.send(make_mail("ham"))
+        sign_in(page, daemon)
+        expect(page.locator(".banner")).to_contain_text("Mail is being deferred")
 
 
 def test_a_user_is_found_and_looked_after_by_keyboard(page, daemon):

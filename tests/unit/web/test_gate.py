@@ -1,5 +1,6 @@
 """The token, the shape of errors, and the description of the routes."""
 
+import asyncio
 import re
 
 from filterd.errors import StoreError
@@ -56,6 +57,14 @@ async def test_only_the_whole_token_as_a_bearer_will_do(api):
     for wrong in "Bearer", f"Bearer {token[:-1]}", f"Bearer {token}x", f"Basic {token}", "Bearer é":
         assert await status(wrong) == 401
     assert await status(f"bearer  {token}") == 200
+
+
+async def test_a_malformed_request_does_not_put_the_token_in_the_log(api, caplog):
+    reader, writer = await asyncio.open_connection(*api.address)
+    writer.write(f"GET / HTTP/1.1\r\nAuthorization : Bearer {api.token}\r\n\r\n".encode())
+    assert b" 400 " in await reader.read()
+    writer.close()
+    assert api.token not in caplog.text
 
 
 async def test_unknown_path_and_method(api):
