@@ -1,4 +1,4 @@
-"""Dovecot 2.3 or 2.4 as Debian ships it, with Maildirs for virtual users."""
+"""Dovecot 2.3 or 2.4 as Debian ships it, with Maildirs."""
 
 from imapclient import IMAPClient
 
@@ -57,7 +57,7 @@ class Dovecot(HostedServer):
 
     foreground = ("sh", "-c", "rm -f /run/dovecot/master.pid; exec dovecot -F")
 
-    def __init__(self, host, version="2.3", people=PEOPLE):
+    def __init__(self, host, version="2.3", system_users=False):
         self.bundle, self.version = f"dovecot{version}", version
         super().__init__(host)
         self.port = free_port()
@@ -67,9 +67,12 @@ class Dovecot(HostedServer):
             if path.name not in ("10-ssl.conf", "10-auth.conf", "99-local.conf"):
                 host.write(f"etc/dovecot/{path.relative_to(stock)}", path.read_text())
         local = COMMON.format(version=version, port=self.port) + SETTINGS[version]
-        host.write("etc/dovecot/local.conf", local)
         line = "{0}@{1}:{{PLAIN}}{2}:vmail:vmail::/var/vmail/{1}/{0}\n"
-        host.write("etc/dovecot/users", "".join(line.format(p, DOMAIN, PASSWORD) for p in people))
+        if system_users:  # 2.3 only
+            local += "auth_username_format = %Ln\n"
+            line = "{0}:{{PLAIN}}{2}:{0}:{0}::/home/{0}\n"
+        host.write("etc/dovecot/local.conf", local)
+        host.write("etc/dovecot/users", "".join(line.format(p, DOMAIN, PASSWORD) for p in PEOPLE))
         host.make_folder("var/vmail", "vmail")
         host.make_folder("var/lib/dovecot")
 

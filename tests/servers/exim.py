@@ -1,7 +1,7 @@
 """Exim with Debian's configuration, for system users."""
 
 from tests.daemon import free_port
-from tests.servers.mail_host import DOMAIN, PEOPLE, MailTransferAgent
+from tests.servers.mail_host import DOMAIN, MailTransferAgent
 
 ANSWERS = """\
 dc_eximconfig_configtype='local'
@@ -34,15 +34,16 @@ class Exim(MailTransferAgent):
         host.make_folder("var/mail", group="mail", mode=0o2775)
         for folder in ("var/spool/exim4", "var/log/exim4", "run/exim4"):
             host.make_folder(folder, "Debian-exim")
-        for name in PEOPLE:
-            host.make_folder(f"home/{name}", name)
 
     def flush(self):
         """Try each queued message now, and return when that is done."""
         self.run("exim4", "-qff")
 
     def queue(self) -> list[str]:
-        return [line for line in self.run("exim4", "-bp").split("\n\n") if line.strip()]
+        return [entry.split()[2] for entry in self.run("exim4", "-bp").split("\n\n") if entry]
+
+    def queued_message(self, queue_id) -> bytes:
+        return self._printed_message("exim4", "-Mvc", queue_id)
 
     def log(self):
         logs = [self.log_path, *self.host.path("var/log/exim4").iterdir()]

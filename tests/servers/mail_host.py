@@ -111,6 +111,8 @@ class HostedServer(Server):
         self.files = bundles.root(self.bundle)
         for name in ("services", "protocols"):
             host.write(f"etc/{name}", (self.files / "etc" / name).read_text())
+        for name in ("vmail", *PEOPLE):
+            host.make_folder(f"home/{name}", name)
         super().__init__(host.path(f"var/log/{self.bundle}.log"))
 
     def inside(self, *words) -> list:
@@ -118,9 +120,12 @@ class HostedServer(Server):
         enter = ["sh", "-c", _ENTER, "enter", self.host.root, self.files / "usr"]
         return [*_NAMESPACES, *enter, *map(str, words)]
 
-    def run(self, *words, input="") -> str:
-        done = subprocess.run(self.inside(*words), input=input, capture_output=True, text=True)
-        assert done.returncode == 0, f"{words}: {done.stdout}{done.stderr}{self.log()}"
+    def run(self, *words) -> str:
+        """The program's output, in which each character stands for one byte."""
+        done = subprocess.run(
+            self.inside(*words), input="", capture_output=True, encoding="latin-1"
+        )
+        assert done.returncode == 0, f"{words}: {done.stdout}{done.stderr}{self.log()[-2000:]}"
         return done.stdout
 
     def export(self, program) -> Path:
@@ -146,7 +151,17 @@ class HostedServer(Server):
 
 
 class MailTransferAgent(HostedServer):
-    def send(self, message: bytes, *recipients, sender="sender@outside.example", **options):
-        """Hand it a message over SMTP. Gives the recipients that it refused."""
-        with smtplib.SMTP("127.0.0.1", self.port, "client.outside.example", timeout=60) as client:
+    def send(
+        self,
+        message: bytes,
+        *recipients,
+        sender="sender@outside.example",
+        source="127.0.0.1",
+        **options,
+    ):
+        """Send by SMTP. Gives the recipients that it refused. The options are smtplib's."""
+        with smtplib.SMTP("127.0.0.1", self.port, "outside.example", 60, (source, 0)) as client:
             return client.sendmail(sender, recipients, message, **options)
+
+    def _printed_message(self, *words) -> bytes:
+        return self.run(*words).replace("\n", "\r\n").encode("latin-1")

@@ -20,7 +20,6 @@ class OpenSMTPD(MailTransferAgent):
         host.write("etc/smtpd.conf", re.sub(r"(?m)^match .* for any .*", "", config))
         host.make_folder("var/lib/opensmtpd/empty")
         host.make_folder("var/spool/smtpd", mode=0o711)
-        host.make_folder("home/vmail", "vmail")
         mailboxes = "".join(f"{name}@{DOMAIN} vmail\n" for name in PEOPLE)
         host.write("etc/virtuals", f"{mailboxes}sales@{DOMAIN} alice@{DOMAIN}\n")
 

@@ -51,6 +51,7 @@ class Postfix(MailTransferAgent):
         host.write("etc/postfix/master.cf", services)
         host.write("etc/postfix/main.cf", SETTINGS)
         host.write("etc/postfix/dynamicmaps.cf", "")
+        self.log_path.chmod(0o666)  # postsuper writes to it as the user postfix
         host.make_folder("var/spool/postfix")
         host.make_folder("var/lib/postfix", "postfix")
         self.run("postconf", "-F", "*/*/chroot=n")
@@ -63,6 +64,9 @@ class Postfix(MailTransferAgent):
 
     def queue(self) -> list[dict]:
         return [json.loads(line) for line in self.run("postqueue", "-j").splitlines()]
+
+    def queued_message(self, queue_id) -> bytes:
+        return self._printed_message("postcat", "-bhq", queue_id)
 
     def flush(self):
         self.run("postqueue", "-f")

@@ -8,6 +8,8 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psutil
+
 from tests.daemon import wait_until
 
 # Linux sends the parent-death signal when the parent *thread* ends, so all servers are started
@@ -90,6 +92,14 @@ class Server:
             yield
         finally:
             self.process.send_signal(signal.SIGCONT)
+
+    def cpu_seconds(self) -> float:
+        """The CPU time of the server and its descendants, those that have ended included."""
+        first, total = psutil.Process(self.process.pid), 0.0
+        for process in [first, *first.children(recursive=True)]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                total += sum(process.cpu_times()[:4])
+        return total
 
     def log(self) -> str:
         return self.log_path.read_text(errors="replace")
