@@ -14,6 +14,7 @@ from aiohttp.typedefs import Handler
 from filterd import __version__, metrics
 from filterd.config import Config
 from filterd.engine import Engine
+from filterd.intake.gate import accept_on
 from filterd.web import console, messages, overview, status, users
 from filterd.web.exchange import CONFIG, ENGINE
 from filterd.web.gate import gate
@@ -69,14 +70,14 @@ async def serving(
         app,
         access_log=None,
         keepalive_timeout=config.limits.idle_seconds,
-        shutdown_timeout=1,
+        shutdown_timeout=1,  # for what is left after FINISH_SECONDS
     )
     await runner.setup()
-    site = web.SockSite(runner, sock)
-    await site.start()
+    assert runner.server
+    listening = await accept_on(sock, runner.server)
     try:
         yield
     finally:
-        await site.stop()
+        listening.close()
         await in_flight.finish()
         await runner.cleanup()

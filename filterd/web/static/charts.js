@@ -36,7 +36,7 @@ export function densities(edges, counts, thresholds, together) {
   const about = series.map(([kind, bins]) => `${count(sum(bins))} ${kind}`).join(", ");
 
   return h("figure", {},
-    svg("svg", { class: "chart", height: PLOT.height, role: "img", "aria-label": `Scores of ${about}` },
+    svg("svg", { class: "chart", height: PLOT.height, role: "img", "aria-label": about },
       svg("rect", {
         class: "band", x: percent(ham), width: percent(spam - ham), y: 4, height: PLOT.bottom - 4,
       }),
@@ -70,7 +70,8 @@ export function sparkline(values) {
   const peak = Math.max(...values) || 1;
   const points = values.map((value, index) => `${index},${(1 - value / peak).toFixed(3)}`);
   const viewBox = `0 -0.1 ${Math.max(1, values.length - 1)} 1.2`;
-  return svg("svg", { class: "sparkline", viewBox, preserveAspectRatio: "none", "aria-hidden": "true" },
+  return svg("svg",
+    { class: "sparkline", viewBox, preserveAspectRatio: "none", "aria-hidden": "true" },
     svg("polyline", { points: points.join(" ") }));
 }
 

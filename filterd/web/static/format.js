@@ -30,7 +30,8 @@ export function size(bytes) {
 }
 
 export const days = (first, last) =>
-  new Intl.DateTimeFormat(undefined, { dateStyle: "medium" }).formatRange(first * 1000, last * 1000);
+  new Intl.DateTimeFormat(undefined, { dateStyle: "medium" })
+    .formatRange(first * 1000, last * 1000);
 
 export const moment = (seconds) =>
   new Date(seconds * 1000).toLocaleString(undefined, {

@@ -31,7 +31,8 @@ async function show() {
   try {
     page = token.get() ? await PAGES.get(name)(decodeURIComponent(argument), signal) : signInPage();
   } catch (error) {
-    page = h("div", { class: "card", role: "alert" }, empty("This page cannot load", error.message));
+    page = h("div", { class: "card", role: "alert" },
+      empty("This page cannot load", error.message));
   }
   if (signal.aborted) return;
   main.replaceChildren(page);

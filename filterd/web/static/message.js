@@ -18,13 +18,16 @@ export function messagePage(address) {
   let file = null; // sent as it is, since the text box would change its bytes
 
   const user = h("input", {
-    value: address, placeholder: "Empty for the site model", autocapitalize: "none", spellcheck: "false",
+    value: address, placeholder: "Empty for the site model",
+    autocapitalize: "none", spellcheck: "false",
   });
   const text = h("textarea", {
     rows: 14, spellcheck: "false", wrap: "off", required: true, oninput: () => choose(null),
     placeholder: "Paste the source, with its headers,\nor drop a file here.",
   });
-  const picker = h("input", { type: "file", hidden: true, onchange: () => choose(picker.files[0]) });
+  const picker = h("input", {
+    type: "file", hidden: true, onchange: () => choose(picker.files[0]),
+  });
   const fileName = h("small", { class: "muted" });
   const nothing = h("div", { class: "card" },
     empty("No message yet", "Its verdict appears here, with what moved the score."));
@@ -43,7 +46,8 @@ export function messagePage(address) {
   let asked; // the model and the message of the verdict on show
   const explain = latestOnly(
     () => call("POST", `${modelPath(asked.address)}/explain?limit=${EVIDENCE_ROWS}`, asked.message),
-    (answer) => result.replaceChildren(verdictCard(answer, asked.address, teach), evidenceCard(answer)));
+    (answer) =>
+      result.replaceChildren(verdictCard(answer, asked.address, teach), evidenceCard(answer)));
 
   async function check() {
     asked = { address: user.value.trim(), message: file ?? text.value.trimStart() };
@@ -98,7 +102,8 @@ function verdictCard({ verdict, probability, log_odds, model, subject }, address
 
 function evidenceCard({ evidence, rest, base, log_odds }) {
   if (!evidence.length) {
-    return card("Evidence", null, empty("Nothing to go on", "No model knows any part of this message."));
+    return card("Evidence", null,
+      empty("Nothing to go on", "No model knows any part of this message."));
   }
   const largest = Math.max(...evidence.map((piece) => Math.abs(piece.log_odds)));
   const seen = ({ log_odds, ham, spam }) => (ham || spam

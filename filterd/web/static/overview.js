@@ -36,7 +36,8 @@ function draw(now) {
   const { ham, spam } = now.reported_verdicts;
   const [flagged, missed] = [ham.spam, spam.ham + spam.unsure];
   return [
-    banner(findings(now), `filterd ${now.version} · ${plural(now.workers, "worker")} · counts since it started`),
+    banner(findings(now),
+      `filterd ${now.version} · ${plural(now.workers, "worker")} · counts since it started`),
     h("div", { class: "tiles" },
       trafficTile(),
       tile("Ham flagged", share(flagged, flagged + verdicts.ham + verdicts.unsure),
@@ -87,7 +88,8 @@ function trafficTile() {
   const detail = rates.length
     ? `${count((60_000 * lately("messages")) / lately("time"))} a minute`
     : "measuring the rate";
-  return tile("Messages", count(samples.at(-1).messages), detail, rates.length > 1 && sparkline(rates));
+  return tile("Messages", count(samples.at(-1).messages), detail,
+    rates.length > 1 && sparkline(rates));
 }
 
 /** What is wrong, worst first, as [tone, title, advice]; or else that all is well. */
@@ -96,7 +98,8 @@ function findings({ site, store_error, breaker_open, spool, shadow }) {
   const found = [
     (lately("failed") > lately("delivered") || (failed && !delivered)) &&
       ["bad", "Mail is being deferred", "Senders will try again. Check the next hop, and the log."],
-    store_error && ["bad", "The store is down", `Mail still flows, perhaps unscored. ${store_error}`],
+    store_error &&
+      ["bad", "The store is down", `Mail still flows, perhaps unscored. ${store_error}`],
     !store_error && (breaker_open || lately("unscored")) &&
       ["warn", "Some mail goes on unscored", "The log gives the reason for each message."],
     spool.age_seconds > BACKLOG_SECONDS &&
@@ -104,7 +107,7 @@ function findings({ site, store_error, breaker_open, spool, shadow }) {
         `${count(spool.reports)} wait, the oldest for ${count(spool.age_seconds / 60)} minutes.`],
     site && Math.min(site.hams, site.spams) < ENOUGH_LESSONS &&
       ["warn", "The site model knows little",
-        `It needs ${ENOUGH_LESSONS} of both spam and ham. Teach it with filterd import or filterd learn.`],
+        `It needs ${ENOUGH_LESSONS} of both spam and ham. Run filterd import or filterd learn.`],
   ].filter(Boolean);
   const well = lately("messages")
     ? ["good", "Mail is flowing", "The store answers, and every message is scored."]
@@ -128,7 +131,8 @@ function listeners(all) {
     [["Listener"], ["Connections", "number wide"], ["Passed", "number"], ["Deferred", "number"],
       ["Refused", "number wide"], ["Next hop failures", "number wide"]],
     all.map(({ protocol, listen, next_hop, connections, messages, next_hop_attempts }) => [
-      [h("code", {}, `${protocol} ${listen}`), next_hop && h("small", { class: "muted" }, `to ${next_hop}`)],
+      [h("code", {}, `${protocol} ${listen}`),
+        next_hop && h("small", { class: "muted" }, `to ${next_hop}`)],
       count(connections),
       count(messages.delivered + messages.scored),
       count(messages.deferred),

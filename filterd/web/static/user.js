@@ -34,7 +34,8 @@ export async function userPage(address) {
         tile("Features", count(account.features)), tile("Model size", size(account.bytes))),
       h("div", { class: "sided", tabindex: -1 },
         card("Recent lessons", "No text of a message is stored.", lessonList(lessons)),
-        h("div", { class: "stack" }, thresholdsCard(account.thresholds, thresholds), dataCard(account))));
+        h("div", { class: "stack" },
+          thresholdsCard(account.thresholds, thresholds), dataCard(account))));
     // Redrawing must not send someone who uses the keyboard back to the top.
     const target = focused && (document.getElementById(focused) ?? page.lastChild);
     if (target) target.focus({ preventScroll: true });
@@ -55,7 +56,8 @@ export async function userPage(address) {
           [h("span", { class: "unseen" }, "Action"), "number"]],
         lessons.map((lesson) => [
           badge(lesson.label),
-          [moment(lesson.time), h("small", { class: "muted" }, h("code", {}, lesson.digest.slice(0, 12)))],
+          [moment(lesson.time),
+            h("small", { class: "muted" }, h("code", {}, lesson.digest.slice(0, 12)))],
           lesson.source,
           chance(probabilityOf(lesson.log_odds_before)),
           h("button", {
@@ -82,7 +84,7 @@ export async function userPage(address) {
       JSON.stringify({ ham: ham.valueAsNumber, spam: spam.valueAsNumber }));
     const onclick = () => change("DELETE", "thresholds", "The site's thresholds apply again.");
     return card("Thresholds",
-      `${own ? "Their own" : "The site's"}, as probabilities of spam. Between them, mail is unsure.`,
+      `${own ? "Their own" : "The site's"}, as probabilities of spam. Mail in between is unsure.`,
       h("form", { onsubmit },
         h("div", { class: "fields" }, field("Ham below", ham), field("Spam above", spam)),
         h("div", { class: "actions" },
@@ -105,15 +107,16 @@ export async function userPage(address) {
     const dialog = h("dialog", { class: "card", "aria-labelledby": "erase-title" },
       h("h2", { id: "erase-title" }, `Erase ${name}?`),
       h("p", { class: "muted" },
-        `This removes their thresholds and ${plural(hams + spams, "lesson")}, and what those taught `,
-        "the site model. It cannot be undone."),
+        `This removes their thresholds and ${plural(hams + spams, "lesson")}, `,
+        "and what those taught the site model. It cannot be undone."),
       h("div", { class: "actions" },
         h("button", { onclick: () => dialog.close() }, "Cancel"),
         h("button", { class: "primary spam", onclick: erase }, "Erase for good")));
     return card("Their data", "Everything that filterd holds about this person.",
       h("div", { class: "actions" },
         h("button", { disabled: unknown, onclick: download }, "Export"),
-        h("button", { disabled: unknown, class: "spam", onclick: () => dialog.showModal() }, "Erase…")),
+        h("button", { disabled: unknown, class: "spam", onclick: () => dialog.showModal() },
+          "Erase…")),
       dialog);
   }
 
