@@ -4,6 +4,7 @@ Each server runs chrooted there, with its bundle mounted on /usr, in mount and p
 of its own. So files from deploy/ work at the paths that they name, and the real host is untouched.
 """
 
+import contextlib
 import os
 import shutil
 import smtplib
@@ -107,7 +108,10 @@ class HostedServer(Server):
     def __init__(self, host: MailHost):
         self.host = host
         if os.geteuid() or subprocess.run([*_NAMESPACES, "true"], capture_output=True).returncode:
-            raise Unavailable(f"{self.bundle} runs only as root, where unshare is allowed")
+            raise Unavailable(
+                f"{self.bundle} needs several user ids and its own namespaces; "
+                "run the tests as root, or under unshare --map-auto --map-root-user"
+            )
         self.files = bundles.root(self.bundle)
         for name in ("services", "protocols"):
             host.write(f"etc/{name}", (self.files / "etc" / name).read_text())
@@ -143,7 +147,8 @@ class HostedServer(Server):
         if self.process is None:
             return
         if self.process.poll() is None and (first := psutil.Process(self.process.pid).children()):
-            first[0].kill()
+            with contextlib.suppress(psutil.NoSuchProcess):
+                first[0].kill()
             self.process.wait()
         super().kill()
 
