@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 import tempfile
+from html import escape
 from pathlib import Path
 
 from tests.servers.bundles import root
@@ -38,21 +39,18 @@ def run(bundle: str, program: str, *args, **options) -> subprocess.CompletedProc
 def chromium() -> str:
     """The path of a headless Chromium, for Playwright's `executable_path`."""
     folder = root("chromium")
-    launcher = folder / "launch"
-    if not launcher.exists():
-        # Chromium starts its helpers through /proc/self/exe, so it cannot run under a loader
-        # of its own. It gets the host's loader, and therefore needs the host's C library.
-        libraries = _libraries(folder / "usr")
-        for pattern in ("ld-linux*", "libc.so*", "libm.so*", "libresolv.so*", "libdl.so*",
-                        "libpthread.so*", "librt.so*"):  # fmt: skip
-            for library in libraries.glob(pattern):
-                library.unlink(missing_ok=True)
-        fonts = folder / "fonts.conf"
-        fonts.write_text(_FONTS)
-        search = f"{libraries}:{libraries}/pulseaudio:{libraries}/nss"
-        browser = folder / "usr/lib/chromium/chromium-headless-shell"
-        variables = [f"LD_LIBRARY_PATH={search}", f"FONTCONFIG_FILE={fonts}"]
-        write_script(launcher, ["env", *variables, browser, *CHROMIUM_ARGS])
+    # Chromium starts its helpers through /proc/self/exe, so it cannot run under a loader of its
+    # own. It gets the host's loader, and therefore needs the host's C library.
+    libraries = _libraries(folder / "usr")
+    for name in ("ld-linux*", "libc", "libdl", "libm", "libpthread", "libresolv", "librt"):
+        for library in libraries.glob(f"{name}.so*"):
+            library.unlink(missing_ok=True)
+    fonts, launcher = folder / "fonts.conf", folder / "launch"
+    _replace(fonts, _FONTS.format(folder=escape(str(folder))), 0o644)
+    search = f"{libraries}:{libraries}/pulseaudio:{libraries}/nss"
+    browser = folder / "usr/lib/chromium/chromium-headless-shell"
+    variables = [f"LD_LIBRARY_PATH={search}", f"FONTCONFIG_FILE={fonts}"]
+    write_script(launcher, ["env", *variables, browser, *CHROMIUM_ARGS])
     tried = subprocess.run([launcher, "--version"], capture_output=True, text=True)
     if tried.returncode:
         raise Unavailable(f"chromium does not run on this machine: {tried.stderr.strip()}")
@@ -61,10 +59,15 @@ def chromium() -> str:
 
 def write_script(path: Path, words: list) -> None:
     """Make an executable that runs this command with its own arguments added."""
-    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as script:
-        script.write(f'#!/bin/sh\nexec {shlex.join(map(str, words))} "$@"\n')
-        os.fchmod(script.fileno(), 0o755)
-    Path(script.name).replace(path)
+    _replace(path, f'#!/bin/sh\nexec {shlex.join(map(str, words))} "$@"\n', 0o755)
+
+
+def _replace(path: Path, text: str, mode: int) -> None:
+    """All at once, since a parallel test may be reading the file."""
+    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as new:
+        new.write(text)
+        os.fchmod(new.fileno(), mode)
+    Path(new.name).replace(path)
 
 
 def _libraries(usr: Path) -> Path:
@@ -72,8 +75,8 @@ def _libraries(usr: Path) -> Path:
 
 
 _FONTS = """<fontconfig>
-  <dir prefix="relative">usr/share/fonts</dir>
-  <cachedir prefix="relative">var/cache/fontconfig</cachedir>
+  <dir>{folder}/usr/share/fonts</dir>
+  <cachedir>{folder}/var/cache/fontconfig</cachedir>
   <alias><family>sans-serif</family><prefer><family>DejaVu Sans</family></prefer></alias>
   <alias><family>sans</family><prefer><family>DejaVu Sans</family></prefer></alias>
   <alias><family>system-ui</family><prefer><family>DejaVu Sans</family></prefer></alias>
