@@ -15,10 +15,21 @@ from filterd.logs import log
 from filterd.metrics import ListenerMetrics
 
 FINISH_SECONDS = 30  # how long a shutdown waits for the messages in flight
+GRACE_SECONDS = 0.5  # of those, the time in which a connected client may still begin one
 _LINGER_SECONDS = 5
 _BACKLOG = 1024
 # From Python 3.13 a closing server removes its socket's file, which other workers still use.
 _KEEP_FILE: dict[str, Any] = {"cleanup_socket": False} if sys.version_info >= (3, 13) else {}
+
+
+async def accept_on(
+    sock: socket.socket, new_client: Callable[[], asyncio.BaseProtocol]
+) -> asyncio.Server:
+    """Start accepting on a bound TCP or Unix socket, which other workers may share."""
+    loop = asyncio.get_running_loop()
+    if sock.family == socket.AF_UNIX:
+        return await loop.create_unix_server(new_client, sock=sock, backlog=_BACKLOG, **_KEEP_FILE)
+    return await loop.create_server(new_client, sock=sock, backlog=_BACKLOG)
 
 
 def hang_up(transport: asyncio.WriteTransport) -> None:
@@ -67,13 +78,7 @@ class Gate:
     async def open(
         self, sock: socket.socket, new_client: Callable[[], asyncio.BaseProtocol]
     ) -> AsyncIterator[None]:
-        loop = asyncio.get_running_loop()
-        if sock.family == socket.AF_UNIX:
-            server = await loop.create_unix_server(
-                new_client, sock=sock, backlog=_BACKLOG, **_KEEP_FILE
-            )
-        else:
-            server = await loop.create_server(new_client, sock=sock, backlog=_BACKLOG)
+        server = await accept_on(sock, new_client)
         try:
             yield
         finally:
@@ -81,15 +86,21 @@ class Gate:
             await self._finish()
 
     async def _finish(self) -> None:
+        # A client that has only just connected is about to send, and a 421 would defer its mail.
+        await asyncio.sleep(0.001)  # lets the last one accepted reach `admit`
+        await self._wait(GRACE_SECONDS)
         self.closing = True
         for client in list(self._clients):
             client.close_if_idle()
-        if self._clients:
-            await asyncio.wait(self._clients.values(), timeout=FINISH_SECONDS)
+        await self._wait(FINISH_SECONDS - GRACE_SECONDS)
         # Their senders have had no 250, so they still hold the mail.
         for task in self._clients.values():
             task.cancel()
         await asyncio.gather(*self._clients.values(), return_exceptions=True)
+
+    async def _wait(self, seconds: float) -> None:
+        if self._clients:
+            await asyncio.wait(self._clients.values(), timeout=seconds)
 
     def _in_trusted_networks(self, host: str) -> bool:
         address = ip_address(host)

@@ -70,7 +70,7 @@ class Leg:
 
     def release(self) -> None:
         """Call off whatever is not committed, and free the connection."""
-        if self._connection and self._in_data:
+        if self._connection and (self._in_data or self._connection.busy):
             self._connection.abort()
         elif self._connection:
             self._next_hop.give_back(self._connection)

@@ -1,5 +1,6 @@
 """A listener's next hop: its idle connections, and the extensions that filterd offers for it."""
 
+import asyncio
 import logging
 
 from filterd.config import Config, Listener
@@ -20,13 +21,15 @@ class NextHop:
         self._config = config
         self._tls = next_hop_context(listener)
         self._idle: dict[Connection, None] = {}  # an ordered set
+        self._asking = asyncio.Lock()
+        self._attempts = 0
         # Until it has been reached, assume all: a sender bounces mail that needs a missing one.
         self.extensions: Extensions = {name: [] for name in RELAYED_EXTENSIONS}
 
     async def offer(self) -> dict[bytes, bytes]:
         """The relayed extensions for a greeting, each with its line."""
         if not self._idle:
-            self.give_back(await self.connect())  # the coming MAIL will use it
+            await self._ask_extensions()
         lines = {name: name for name in RELAYED_EXTENSIONS if name in self.extensions}
         if b"SIZE" in lines:
             # RFC 1870 section 4: no figure, or zero, means no limit.
@@ -63,6 +66,14 @@ class NextHop:
     def close(self) -> None:
         for connection in list(self._idle):
             connection.close()
+
+    async def _ask_extensions(self) -> None:
+        """Clients that greet together share one attempt, whose connection the next MAIL uses."""
+        before = self._attempts
+        async with self._asking:
+            if self._attempts == before:
+                self.give_back(await self.connect())
+                self._attempts += 1
 
     def _forget(self, connection: Connection) -> None:
         if connection in self._idle:

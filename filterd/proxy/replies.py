@@ -38,6 +38,7 @@ class Reply(bytes):
 
 OK = Reply(b"250 2.0.0 OK")
 BYE = Reply(b"221 2.0.0 Bye")
+CANNOT_VERIFY = Reply(b"252 2.0.0 Cannot verify; try RCPT")  # RFC 5321 section 3.5.3
 START_DATA = Reply(b"354 End data with <CR><LF>.<CR><LF>")
 
 # Any failure of filterd's own is temporary, so the sender keeps the message.

@@ -8,7 +8,7 @@ import asyncio
 import ssl
 from collections import defaultdict
 from contextlib import closing
-from logging import WARNING
+from logging import WARNING, getLogger
 from time import perf_counter
 
 from aiosmtpd.smtp import SMTP, TLSSetupException, syntax
@@ -33,6 +33,9 @@ _OWN_EXTENSIONS = (
     b"ENHANCEDSTATUSCODES",
     b" ".join((b"XFORWARD", *XFORWARD_ATTRIBUTES)),
 )
+
+# It would log unknown commands, which from a confused client are lines of a message.
+getLogger("mail.log").disabled = True
 
 
 class Session(SMTP):
@@ -97,9 +100,10 @@ class Session(SMTP):
             self._hang_up(replies.SHUTTING_DOWN)
 
     def _hang_up(self, farewell: Reply | None = None) -> None:
+        if farewell:
+            self._unsent.append(farewell)
+        self._write()
         if self._connected:
-            if farewell:
-                self._writer.write(b"\r\n".join([*self._unsent, farewell, b""]))
             hang_up(self._writer.transport)
         self.transport = None
 
@@ -126,6 +130,7 @@ class Session(SMTP):
         """Send a reply now, after any that are still owed."""
         await self._settle()
         self._unsent.append(Reply.of(status) if isinstance(status, str) else status)
+        self._write()
         await self._flush()
 
     async def _answer(self, reply: Reply | None) -> None:
@@ -147,14 +152,17 @@ class Session(SMTP):
                 self._end_transaction()
 
     async def _flush(self) -> None:
-        if self._connected:
-            self._writer.write(b"\r\n".join([*self._unsent, b""]))
-            self._unsent.clear()
-            await self._writer.drain()
+        self.loop.call_soon(self._write)  # not at once, for the reason in Connection._exchange
+        await self._writer.drain()
         if self._gate.closing:
             self.close_if_idle()
         if not self._connected:
             raise ConnectionResetError  # ends aiosmtpd's loop, with commands still unread
+
+    def _write(self) -> None:
+        if self._unsent and self._connected:
+            self._writer.write(b"\r\n".join(self._unsent) + b"\r\n")
+        self._unsent.clear()
 
     @property
     def _buffered(self) -> bytearray:
@@ -252,7 +260,8 @@ class Session(SMTP):
         if arg or not transaction or not transaction.envelope.recipients:
             await self.push(replies.NO_ARGUMENT if arg else replies.NEEDS_RCPT)
             return
-        await self.push(replies.START_DATA)
+        self._unsent.append(replies.START_DATA)
+        await self._flush()
         started = perf_counter()
         with closing(HeldMessage(self._config)) as message:
             await self._receive(message)
@@ -267,6 +276,10 @@ class Session(SMTP):
         if not arg:
             await self._start_afresh()
         await self._answer(replies.NO_ARGUMENT if arg else replies.OK)
+
+    @syntax("VRFY address")
+    async def smtp_VRFY(self, arg: str | None) -> None:
+        await self.push(replies.CANNOT_VERIFY)  # aiosmtpd's address parser raises on odd input
 
     @syntax("QUIT")
     async def smtp_QUIT(self, arg: str | None) -> None:

@@ -1,19 +1,39 @@
-"""The `rig` fixture, for the conftest of each folder that needs it."""
+"""The `rig` and `logged` fixtures, for the conftest of each folder that needs them."""
 
+import io
+import json
 import logging
 import tempfile
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, redirect_stderr
 from pathlib import Path
 
 import pytest
 
+from filterd.logs import start_logging
 from tests.dialogues.rig import Rig
 
 
 @pytest.fixture
-def rig(caplog):
-    """Starts a Rig from its arguments. A logged bug fails the test, unless it clears caplog."""
-    caplog.set_level(logging.INFO, "filterd")
+def logged():
+    """Gives the events since it was last called. An error that no test has taken is a failure."""
+    stream, handlers = io.StringIO(), logging.root.handlers[:]
+
+    def take():
+        lines = stream.getvalue().splitlines()
+        stream.seek(0)
+        stream.truncate()
+        return [json.loads(line) for line in lines]
+
+    with redirect_stderr(stream):
+        start_logging(as_json=True, level="info")
+    yield take
+    logging.root.handlers[:] = handlers
+    assert not [event for event in take() if event["level"] == "error"]
+
+
+@pytest.fixture
+def rig(logged):
+    """Starts a Rig from its arguments."""
     with ExitStack() as stack:
 
         def start(*arguments, hop_is_up=True, **options):
@@ -22,5 +42,3 @@ def rig(caplog):
             return stack.enter_context(closing(Rig(folder, *arguments, **options).start(hop_is_up)))
 
         yield start
-    records = caplog.get_records("call") + caplog.records
-    assert not [record for record in records if record.levelno >= logging.ERROR]

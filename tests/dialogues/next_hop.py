@@ -6,6 +6,7 @@ It is as lax as the worst real server: a bare CR or LF ends a line, so smuggling
 import asyncio
 import re
 from dataclasses import dataclass
+from functools import partial
 
 EXTENSIONS = ("PIPELINING", "SIZE 0", "8BITMIME", "SMTPUTF8", "DSN", "XFORWARD NAME ADDR IDENT")
 HANG_UP, SILENCE = "hang up", "silence"
@@ -55,13 +56,15 @@ class NextHop:
             writer.close()
 
     async def _converse(self, lines, writer):
-        async def say(step, usual, addresses=()):
+        async def say(step, usual, addresses=(), on_success=lambda: None):
             reply = self._scripted(step, addresses) or usual
             if reply == SILENCE:
                 async for _ in lines:
                     pass
             if reply in (HANG_UP, SILENCE):
                 raise ConnectionResetError
+            if reply.startswith("2"):
+                on_success()  # first, as a test in another thread may look once it has the reply
             writer.write(reply.encode() + b"\r\n" if reply else b"")
             return reply[:1] in "23"
 
@@ -102,11 +105,14 @@ class NextHop:
         self.dots += 1
         await self.may_answer_dot.wait()
         delivery = Delivery(sender, [], b"".join(body))
+
+        def record(group):
+            if not delivery.recipients:
+                self.deliveries.append(delivery)
+            delivery.recipients += group
+
         for group in [[each] for each in recipients] if self.lmtp else [recipients]:
-            # Recorded before the loop runs again, and so before the proxy can see the reply.
-            if await say("DOT", "250 2.0.0 Queued as 4711", group):
-                self.deliveries += [] if delivery.recipients else [delivery]
-                delivery.recipients += group
+            await say("DOT", "250 2.0.0 Queued as 4711", group, partial(record, group))
 
     def _scripted(self, step, addresses):
         names = [re.split(rb"[@+]", each)[0].decode("latin-1") for each in addresses]

@@ -147,6 +147,15 @@ def test_recipients_with_one_verdict_share_a_copy(rig, protocol, lmtp_out, exten
     assert len(server.engine.scored) == 1
 
 
+def test_clients_that_greet_together_share_one_connection(rig):
+    server = rig(limits={"next_hop_seconds": 1})
+    server.hop.script["EHLO"] = SILENCE
+    clients = [server.connect(greet=False) for _ in range(20)]
+    server.call(lambda: [client.write(b"EHLO client\r\n") for client in clients])
+    assert all(client.codes(2) == [220, 250] for client in clients)
+    assert server.hop.connections == 1
+
+
 def test_an_idle_connection_is_closed_politely(rig, monkeypatch):
     monkeypatch.setattr("filterd.proxy.connection.IDLE_SECONDS", 0.02)
     server = rig()

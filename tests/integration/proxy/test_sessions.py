@@ -113,7 +113,7 @@ def test_a_reset_does_not_cancel_a_commit(rig):
 
 
 @pytest.mark.parametrize("protocol", ["smtp", "lmtp"])
-def test_a_bug_of_ours_is_temporary(rig, caplog, monkeypatch, protocol):
+def test_a_bug_of_ours_is_temporary(rig, logged, monkeypatch, protocol):
     server = rig(protocol)
     client = server.connect()
     with monkeypatch.context() as patch:
@@ -122,11 +122,10 @@ def test_a_bug_of_ours_is_temporary(rig, caplog, monkeypatch, protocol):
     assert client.send(BOB) == [250]
     monkeypatch.setattr("filterd.proxy.session.parse_mail", None)
     assert client.ask(b"MAIL FROM:<>").startswith(b"421 4.3.0")
-    assert {"delivery-failed", "session-failed"} <= set(caplog.messages)
-    caplog.clear()
+    assert {"delivery-failed", "session-failed"} <= {event["event"] for event in logged()}
 
 
-def test_a_full_disk_defers_large_mail_and_lets_small_mail_through(rig, monkeypatch, caplog):
+def test_a_full_disk_defers_large_mail_and_lets_small_mail_through(rig, monkeypatch, logged):
     class FillsUp(io.BytesIO):
         def write(self, data):
             if self.tell():
@@ -137,7 +136,7 @@ def test_a_full_disk_defers_large_mail_and_lets_small_mail_through(rig, monkeypa
     server = rig()
     client = server.connect()
     assert client.send(BOB, message=MESSAGE + b"x" * 300_000 + b"\r\n") == [452]
-    assert "No space left" in caplog.records[-1].fields["cause"]
+    assert "No space left" in logged()[-1]["cause"]
     assert client.send(BOB) == [250]
     assert [below_our_fields(each.data) for each in server.hop.deliveries] == [MESSAGE]
 
@@ -155,6 +154,15 @@ def test_shutting_down_finishes_the_message_in_flight(rig):
     shutdown.result(30)
 
 
+def test_a_client_that_has_just_connected_may_still_send(rig, monkeypatch):
+    monkeypatch.setattr(gate, "GRACE_SECONDS", 20)
+    server = rig()
+    client = server.connect()
+    server.begin_shutdown()
+    assert not has_spoken(client, 0.05)
+    assert client.send(BOB) == [250]
+
+
 def test_shutting_down_does_not_wait_for_ever(rig, monkeypatch):
     monkeypatch.setattr(gate, "FINISH_SECONDS", 0.02)
     server = rig()
@@ -165,13 +173,13 @@ def test_shutting_down_does_not_wait_for_ever(rig, monkeypatch):
     assert server.hop.dots == 0
 
 
-def test_one_id_joins_the_reply_the_log_and_the_header(rig, caplog):
+def test_one_id_joins_the_reply_the_log_and_the_header(rig, logged):
     server = rig()
     client = server.connect()
     client.ask(b"XFORWARD IDENT=4F2A1")
     client.begin(BOB, b"\xff@spam.example")
     reply = client.ask(stuff(MESSAGE)[:-2])
-    [fields] = [record.fields for record in caplog.records]
+    [fields] = logged()
     assert reply.endswith(f"(filterd id={fields['id']})".encode())
     assert f"; id={fields['id']}\r\n".encode() in server.hop.deliveries[0].data
     assert fields["queue_id"] == "4F2A1"
@@ -181,7 +189,7 @@ def test_one_id_joins_the_reply_the_log_and_the_header(rig, caplog):
     assert fields["reply"] == "250 2.0.0 Queued as 4711"
     assert "Hello" not in str(fields)
     client.send(BOB)
-    assert "queue_id" not in caplog.records[-1].fields
+    assert "queue_id" not in logged()[-1]
 
 
 def test_metrics_count_each_outcome_and_no_false_failure(rig):

@@ -1,1 +1,1 @@
-from tests.dialogues.fixtures import rig  # noqa: F401
+from tests.dialogues.fixtures import logged, rig  # noqa: F401
