@@ -16,6 +16,7 @@ _SUPERSETS = {
     "big5": "cp950",
     "shift_jis": "cp932",
     "iso2022_jp": "iso2022_jp_ext",
+    "iso2022_jp_2": "iso2022_jp_ext",  # no superset, but its own codec can raise RuntimeError
     "euc_kr": "cp949",
     "tis_620": "cp874",
     "iso8859_11": "cp874",

@@ -48,11 +48,12 @@ MARKUP_BYTES, MARKUP_WORDS = 2048, 80
 _LEFT_OUT = (
     # filters
     *b"x-filterd x-spam x-rspam x-bogosity x-dspam x-crm114 x-virus x-amavis".split(),
+    *b"x-microsoft-antispam x-forefront-antispam x-barracuda x-proofpoint".split(),
     # delivery
     *b"return-path delivered-to delivery-date x-original-to envelope-to x-envelope".split(),
     # mailboxes and mail readers
     *b"status x-status x-keywords x-uid x-imap content-length lines x-mozilla-".split(),
-    *b"x-evolution x-gmail-labels x-gm-thrid".split(),
+    *b"x-evolution x-gmail-labels x-gm-thrid x-account-key x-sieve".split(),
 )
 
 _HEADER, _HEADER_PAIR = Family("header", Part.HEADER), Family("header pair", Part.HEADER)

@@ -18,9 +18,10 @@ from filterd.message.html import visible_text
 PREFIX_BYTES = 512 * 1024
 BODY_BYTES = 384 * 1024
 VALUE_BYTES = 2048  # of From, Subject and Content-Type
-MAX_DEPTH = 20
+MAX_DEPTH = 12
 MAX_PARTS = 200
 
+_META_BYTES = 1024  # within which HTML must declare its own charset
 _MEDIA_TYPE = re.compile(rb"[\w.+-]+/[\w.+-]+")
 _CHARSET = re.compile(rb"""charset\s*=\s*["']?([\w.:-]+)""", re.I)
 _BOUNDARY = re.compile(rb"""boundary\s*=\s*(?:"([^"]+)|([^\s;"]+))""", re.I)
@@ -47,6 +48,8 @@ def decode(message: bytes) -> Decoded:
     """Any bytes will do."""
     fields, body = split_message(message[:PREFIX_BYTES])
     parts = list(islice(_walk(fields, body[:BODY_BYTES], MAX_DEPTH), MAX_PARTS))
+    parts = [part for part in parts if part.media_type in (b"text/html", b"text/plain")]
+    parts = [part for part in parts if not _is_attachment(part)] or parts
     html = _join(parts, b"text/html")
     text = visible_text(html) or unquote_from(_join(parts, b"text/plain")).strip()
     author = decode_words(value_of(fields, b"from")[:VALUE_BYTES])
@@ -76,17 +79,21 @@ def _split(body: bytes, content_type: bytes) -> list[bytes]:
     if not boundary:
         return []
     delimiter = b"\n--" + (boundary[1] or boundary[2]).rstrip()
-    parts: list[bytes] = []
+    parts: list[list[bytes]] = []
     for piece in (b"\n" + body).split(delimiter, MAX_PARTS)[1:]:
         rest_of_line, _, part = piece.partition(b"\n")
         rest_of_line = rest_of_line.rstrip()
         if rest_of_line == b"--":
             break
         if not rest_of_line:
-            parts.append(part)
+            parts.append([part])
         elif parts:  # an inner boundary that starts like this one
-            parts[-1] += delimiter + piece
-    return parts
+            parts[-1].append(piece)
+    return list(map(delimiter.join, parts))
+
+
+def _is_attachment(part: _Entity) -> bool:
+    return value_of(part.fields, b"content-disposition")[:10].lower() == b"attachment"
 
 
 def _join(parts: list[_Entity], media_type: bytes) -> bytes:
@@ -101,4 +108,6 @@ def _text_of(part: _Entity) -> bytes:
     elif b"quoted-printable" in encoding:
         content = binascii.a2b_qp(content)
     charset = _CHARSET.search(part.content_type)
+    if not charset and part.media_type == b"text/html":
+        charset = _CHARSET.search(content, 0, _META_BYTES)
     return to_utf8(content, charset[1]) if charset else content
