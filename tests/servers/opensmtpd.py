@@ -24,4 +24,5 @@ class OpenSMTPD(MailTransferAgent):
         host.write("etc/virtuals", f"{mailboxes}sales@{DOMAIN} alice@{DOMAIN}\n")
 
     def flush(self):
-        self.run("smtpctl", "schedule", "all")
+        # smtpctl insists on the group that it would be set-group-ID to.
+        self.run("chroot", "--userspec=root:opensmtpq", "/", "smtpctl", "schedule", "all")

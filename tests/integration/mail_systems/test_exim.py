@@ -17,7 +17,8 @@ from tests.servers.exim import Exim
 
 
 def deliver(site, message, *recipients):
-    refused = site.mta.send(message, *recipients)
+    # Debian's Exim verifies no recipient for 127.0.0.1.
+    refused = site.mta.send(message, *recipients, source="127.0.0.2")
     site.mta.flush()
     return refused
 
