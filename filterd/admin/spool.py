@@ -6,6 +6,7 @@ so folders are held open and nothing in them is followed.
 """
 
 import asyncio
+import fcntl
 import logging
 import os
 import stat
@@ -45,6 +46,10 @@ async def drain(config: Config, engine: Engine) -> None:
     """Learn what is waiting now. Where the store fails, raise and leave the rest in place."""
     stuck = None
     with _open_folder(config.spool / "new") as folder:
+        try:  # two at work, as during a reload, could learn a later move before an earlier one
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return
         names = deque(sorted(os.listdir(folder)))  # noqa: PTH208
         if names:
             _remove_abandoned(config.spool / "tmp")

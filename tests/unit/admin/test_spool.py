@@ -109,3 +109,19 @@ async def test_only_old_leftovers_leave_tmp(engine):
     put(engine, "1")
     await drain(engine.config, engine)
     assert names(engine, "tmp") == ["young"]
+
+
+async def test_two_drainers_keep_the_order(engine, monkeypatch):
+    """During a reload, the old worker and the new one are both at work."""
+    put(engine, "1", "spam alice")
+    put(engine, "2", "ham alice")
+    learn = engine.learn
+
+    async def learn_after_the_other(*arguments):
+        monkeypatch.undo()
+        await drain(engine.config, engine)
+        return await learn(*arguments)
+
+    monkeypatch.setattr(engine, "learn", learn_after_the_other)
+    await drain(engine.config, engine)
+    assert await labels(engine) == [("ham", "imap")]
