@@ -45,7 +45,7 @@ class Unreadable(NamedTuple):
 
 
 def read_mail(path: Path | str) -> Iterator[Mail | Unreadable]:
-    """Every message at the path, in the order of their names, sub-folders included."""
+    """Every message at the path, in the order of their names."""
     name = os.fspath(path)
     if name == STDIN:
         yield from _read_stream(STDIN, sys.stdin.buffer)
@@ -88,9 +88,9 @@ def _read_folder(path: str, one_message_a_file: bool = False) -> Iterator[Mail |
         return
     maildir = is_maildir(entries)
     for entry in entries:
-        if maildir:  # the files beside cur and new are the server's indexes
-            if entry.name != "tmp" and entry.is_dir(follow_symlinks=False):
-                yield from _read_folder(entry.path, entry.name in MAILDIR_PARTS)
+        if maildir:  # beside cur and new lie indexes and other mailboxes, Junk among them
+            if entry.name in MAILDIR_PARTS:
+                yield from _read_folder(entry.path, one_message_a_file=True)
         elif entry.name.startswith("."):
             continue
         elif entry.is_dir(follow_symlinks=False):

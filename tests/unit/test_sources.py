@@ -66,14 +66,15 @@ def test_an_mbox_splits_alike_at_any_chunk_size(bodies, chunk_bytes):
         assert [mail.data for mail in read_mail("-")] == messages
 
 
-def test_a_maildir_has_sub_folders_and_no_indexes(tmp_path):
+def test_a_maildir_is_read_without_its_junk_or_its_indexes(tmp_path):
     inbox = mailbox.Maildir(tmp_path / "Maildir")
     inbox.add(MESSAGES[0])
-    inbox.add_folder("Lists").add(MESSAGES[1])
+    inbox.add_folder("Junk").add(MESSAGES[1])
     (tmp_path / "Maildir/dovecot-uidlist").write_text("3 V1 N2")
     (tmp_path / "Maildir/tmp/half").write_text("Subj")
     (tmp_path / ".DS_Store").write_text("x")
-    assert sorted(mail.data for mail in read_mail(tmp_path)) == MESSAGES[:2]
+    assert [mail.data for mail in read_mail(tmp_path)] == [MESSAGES[0]]
+    assert [mail.data for mail in read_mail(tmp_path / "Maildir/.Junk")] == [MESSAGES[1]]
 
 
 def test_what_cannot_be_read_is_named_and_the_rest_is_read(tmp_path):
