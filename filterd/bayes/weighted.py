@@ -51,8 +51,8 @@ DISTRUST = 100  # how fast the share falls once the user's model contradicts the
 # From z to a verdict. Reports are mostly mistakes, and no fair sample to calibrate these on.
 SLOPE, OFFSET = 2.25, 1.3
 OFFSET_LESSONS = 10  # of the rarer class, at which half of the offset applies
-CAUTION_HAMS = 70  # with this many hams, spam needs a z that is higher by 1
-MOST_IMBALANCE = 6
+CAUTION_HAMS = 60  # with this many hams, spam needs a z that is higher by 1
+LOPSIDED_HAMS, LOPSIDED_SPAMS = 130, 400  # and by 1 more with these hams and so many more spams
 
 _TINY = 1e-6  # makes 0/0 come to 0
 
@@ -189,8 +189,8 @@ def _caution(site: Model) -> float:
     """Ham of a kind that the site has not met looks like spam, the more so the more spam it has."""
     lessons: list[int] = site.totals[LESSONS].tolist()
     hams = max(lessons[HAM], 1)
-    imbalance = min(max(lessons[SPAM] / hams, 1), MOST_IMBALANCE)
-    return SLOPE * CAUTION_HAMS / hams * math.sqrt(imbalance)
+    lopsided = min(max(lessons[SPAM] - hams, 0) / LOPSIDED_SPAMS, 1)
+    return SLOPE * (CAUTION_HAMS / hams + lopsided * (LOPSIDED_HAMS / hams) ** 3)
 
 
 def _sum(evidence: Floats) -> float:

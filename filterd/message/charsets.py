@@ -34,7 +34,7 @@ _LABELS = {
     "iso88598i": "iso8859_8",
 }
 _CODECS = {
-    re.sub(r"[\W_]", "", label).encode(): _SUPERSETS.get(codec, codec)
+    re.sub(r"[\W_]", "", label).lower().encode(): _SUPERSETS.get(codec, codec)
     for label, codec in _LABELS.items()
     if codec not in {"ascii", "utf_8", *_NOT_CHARSETS}
 }

@@ -20,7 +20,8 @@ BY_THE_AUTHOR = frozenset(
 
 def split_message(message: bytes) -> tuple[list[Field], bytes]:
     """The fields and the body, with LF line ends and without trailing blank lines."""
-    message = message.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"")
+    cr_ends_lines = b"\n" not in message
+    message = message.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"\n" if cr_ends_lines else b"")
     if separator := _MBOX_SEPARATOR.match(message):
         message = message[separator.end() :]
     fields, body = split_entity(message.rstrip(b"\n"))

@@ -47,7 +47,9 @@ class _Entity(NamedTuple):
 def decode(message: bytes) -> Decoded:
     """Any bytes will do."""
     fields, body = split_message(message[:PREFIX_BYTES])
-    parts = list(islice(_walk(fields, body[:BODY_BYTES], MAX_DEPTH), MAX_PARTS))
+    if len(body) > BODY_BYTES:
+        body = unquote_from(body)[:BODY_BYTES]
+    parts = list(islice(_walk(fields, body, MAX_DEPTH), MAX_PARTS))
     parts = [part for part in parts if part.media_type in (b"text/html", b"text/plain")]
     parts = [part for part in parts if not _is_attachment(part)] or parts
     html = _join(parts, b"text/html")
