@@ -20,6 +20,10 @@ lint: .venv/.test
 unit: .venv/.test
 	$(BIN)/pytest tests/unit
 
+# make bench [MAIL="folder ..."] [ROWS="proxy report ..."]
+bench: .venv/.test
+	@$(BIN)/python -m tests.bench $(MAIL) $(if $(ROWS),--rows $(ROWS))
+
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
