@@ -4,6 +4,8 @@ import logging
 import re
 import sys
 import time
+from contextlib import suppress
+from functools import lru_cache
 
 import msgspec
 
@@ -12,9 +14,45 @@ _PLAIN = re.compile(r"[!#-<>-~]+").fullmatch
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
+class _Lines(logging.Handler):
+    def __init__(self, as_json: bool) -> None:
+        super().__init__()
+        self._as_json, self._stream = as_json, sys.stderr
+
+    def emit(self, record: logging.LogRecord) -> None:
+        """For libraries' records, and for those with a traceback."""
+        fields = getattr(record, "fields", {})
+        if record.exc_info:
+            fields = {**fields, "traceback": logging.Formatter().formatException(record.exc_info)}
+        try:
+            self.write(record.getMessage(), record.levelno, fields)
+        except Exception:
+            self.handleError(record)
+
+    def write(self, event: str, level: int, fields: dict[str, object]) -> None:
+        name = logging.getLevelName(level).lower()
+        fields = {"time": _timestamp(int(time.time())), "level": name, "event": event, **fields}
+        if self._as_json:
+            line = _encode({name: _printable(value) for name, value in fields.items()}).decode()
+        else:
+            texts = zip(fields, map(str, fields.values()), strict=True)
+            line = " ".join(
+                [f"{key}={text if _PLAIN(text) else _quote(text)}" for key, text in texts]
+            )
+        with suppress(OSError, ValueError):  # a log that is full or closed must not stop mail
+            self._stream.write(line + "\n")
+            self._stream.flush()
+
+
+_lines: _Lines | None = None
+
+
 def log(event: str, level: int = logging.INFO, /, **fields: object) -> None:
     """Log an event. Values may come from anyone: they are quoted, and stay on one line."""
-    _logger.log(level, event, extra={"fields": fields})
+    if not _lines:
+        _logger.log(level, event)
+    elif _logger.isEnabledFor(level):
+        _lines.write(event, level, fields)  # a LogRecord would cost 3% of a message's CPU
 
 
 def log_bug(event: str, /, **fields: object) -> None:
@@ -22,23 +60,17 @@ def log_bug(event: str, /, **fields: object) -> None:
     _logger.exception(event, extra={"fields": fields})
 
 
-class _Formatter(logging.Formatter):
-    def __init__(self, as_json: bool) -> None:
-        super().__init__()
-        self._as_json = as_json
+def start_logging(as_json: bool, level: str) -> None:
+    global _lines
+    _lines = _Lines(as_json)
+    # Libraries log whole commands and requests below WARNING.
+    logging.basicConfig(handlers=[_lines], level=logging.WARNING, force=True)
+    _logger.setLevel(level.upper())
 
-    def format(self, record: logging.LogRecord) -> str:
-        fields = {
-            "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(record.created)),
-            "level": record.levelname.lower(),
-            "event": record.getMessage(),
-            **getattr(record, "fields", {}),
-        }
-        if record.exc_info:
-            fields["traceback"] = self.formatException(record.exc_info)
-        if self._as_json:
-            return _encode({name: _printable(value) for name, value in fields.items()}).decode()
-        return " ".join(f"{name}={_quote(str(value))}" for name, value in fields.items())
+
+@lru_cache(maxsize=1)
+def _timestamp(second: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(second))
 
 
 def _printable(value: object) -> object:
@@ -48,12 +80,4 @@ def _printable(value: object) -> object:
 
 
 def _quote(text: str) -> str:
-    return text if _PLAIN(text) else _encode(_printable(text)).decode()
-
-
-def start_logging(as_json: bool, level: str) -> None:
-    handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(_Formatter(as_json))
-    # Libraries log whole commands and requests below WARNING.
-    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    _logger.setLevel(level.upper())
+    return _encode(_printable(text)).decode()

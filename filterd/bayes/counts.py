@@ -90,10 +90,10 @@ class Counts:
         keys = np.concatenate([term.keys for term in filled])
         values = np.concatenate([term.values for term in filled], dtype=np.int32)
         # Sorting each key with its row number in the low bits is far quicker than argsort.
-        tagged = keys.astype(np.uint64) << 32 | np.arange(len(keys), dtype=np.uint64)
-        tagged.sort()
-        order = tagged.astype(np.uint32)
-        return _merge_repeats(keys.take(order), values.take(order, axis=0), totals)
+        tagged = np.empty((len(keys), 2), "<u4")
+        tagged[:, 0], tagged[:, 1] = np.arange(len(keys), dtype=np.uint32), keys
+        _whole_rows(tagged).sort()
+        return _merge_repeats(tagged[:, 1], values.take(tagged[:, 0], axis=0), totals)
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts.sum([self, other])
@@ -120,9 +120,9 @@ class Counts:
             return np.zeros((len(features), 2), np.int32)
         rows = self.keys.searchsorted(features)
         found = self.keys.take(rows, mode="clip") == features
-        values = self.values.take(rows, axis=0, mode="clip")
-        pairs: Pairs = np.multiply(values, found[:, None], dtype=np.int32)
-        return pairs
+        pairs = _whole_rows(self.values).take(rows, mode="clip")
+        pairs *= found
+        return pairs.view(self.values.dtype).reshape(-1, 2).astype(np.int32, copy=False)
 
     def between(self, first: int, last: int) -> "Counts":
         """The counts of the features from first to last, without totals."""
@@ -178,17 +178,22 @@ class Table:
         return self._values.take(features >> _SLOT_SHIFT, axis=0)
 
 
-def _any_count(values: Pairs) -> NDArray[np.bool_]:
-    used: NDArray[np.bool_] = values.view(np.int64)[:, 0] != 0  # both 32-bit columns in one test
-    return used
+def _whole_rows(pairs: Pairs) -> NDArray[np.unsignedinteger]:
+    """A view with each row as one number, as numpy is slow along so short an axis."""
+    return pairs.view(f"<u{2 * pairs.itemsize}")[:, 0]
 
 
 def _merge_repeats(keys: Features, values: Pairs, totals: Totals) -> Counts:
     """Add up the rows of equal keys, and drop the rows that come to nothing."""
-    is_first = np.ones(len(keys), np.bool_)
-    np.not_equal(keys[1:], keys[:-1], out=is_first[1:])
-    if not is_first.all():
-        firsts = np.flatnonzero(is_first)
-        keys, values = keys.take(firsts), np.add.reduceat(values, firsts, dtype=np.int32)
-    used = np.flatnonzero(_any_count(values))
-    return Counts(keys.take(used), values.take(used, axis=0), totals)
+    is_last = np.empty(len(keys), np.bool_)
+    is_last[:-1], is_last[-1:] = keys[1:] != keys[:-1], True
+    lasts = is_last.nonzero()[0]
+    if len(lasts) < len(keys):
+        # Differences of running sums, which stay exact even if those wrap round.
+        running = values.cumsum(axis=0, dtype=np.int32).take(lasts, axis=0)
+        keys, values = keys[lasts], running.copy()
+        values[1:] -= running[:-1]
+    used = (_whole_rows(values) != 0).nonzero()[0]
+    if len(used) < len(keys):
+        keys, values = keys[used], values.take(used, axis=0)
+    return Counts(np.ascontiguousarray(keys), values, totals)

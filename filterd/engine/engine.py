@@ -132,6 +132,11 @@ class Engine:
         await self._cache.fresh([])
         return SiteSummary(*self._cache.site.totals[LESSONS].tolist())
 
+    async def close(self) -> None:
+        self.breaker.close()
+        await self._cache.close()
+        await self.records.close()
+
     async def _models(self, users: Sequence[str]) -> list[UserModel]:
         return list(map(require_whole, await self._cache.fresh(users)))
 
@@ -146,5 +151,4 @@ async def open_engine(config: Config, records: Records | None = None) -> AsyncIt
     try:
         yield engine
     finally:
-        engine.breaker.close()
-        await engine.records.close()
+        await engine.close()

@@ -6,11 +6,10 @@ Every change to any reporter is in the journal, so one look at its head vouches 
 import asyncio
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from itertools import filterfalse
 
 from filterd import metrics
 from filterd.bayes.counts import HAM, LESSONS, SPAM, Counts, Site
-from filterd.errors import FilterdError
 from filterd.store.format import Format, empty_site, require_format
 from filterd.store.journal import (
     MARK,
@@ -36,14 +35,6 @@ _ENTRY_BYTES = 1500  # what Python holds for a cached user, apart from the count
 _LOAD_ATTEMPTS = 3
 
 
-@dataclass(slots=True)
-class _Check:
-    """One look at the store, shared by everyone who asked before it began."""
-
-    users: set[str] = field(default_factory=set)
-    outcome: dict[str, UserModel] | FilterdError | None = None
-
-
 class ModelCache:
     def __init__(
         self,
@@ -59,24 +50,38 @@ class ModelCache:
         self.suspects: set[str] = set()  # users whose record and mark were seen to differ
         self._users: OrderedDict[bytes, UserModel] = OrderedDict()
         self._user_bytes = 0
-        self._next_check = _Check()
-        self._checking = asyncio.Lock()
+        self._waiting: dict[asyncio.Future[list[UserModel]], Sequence[str]] = {}
+        self._checker: asyncio.Task[None] | None = None
 
     async def fresh(self, users: Sequence[str]) -> list[UserModel]:
         """The users' models. They and the site then hold every lesson acknowledged so far."""
-        check = self._next_check
-        check.users.update(users)
-        async with self._checking:
-            if check is self._next_check:
-                self._next_check = _Check()
-            if check.outcome is None:
-                try:
-                    check.outcome = await self._refresh(check.users)
-                except FilterdError as error:
-                    check.outcome = error
-        if isinstance(check.outcome, FilterdError):
-            raise check.outcome
-        return [check.outcome[user] for user in users]
+        answer = asyncio.get_running_loop().create_future()
+        self._waiting[answer] = users
+        if not self._checker or self._checker.done():
+            self._checker = asyncio.create_task(self._check_for_those_waiting())
+        try:
+            models: list[UserModel] = await answer
+        finally:
+            self._waiting.pop(answer, None)
+        return models
+
+    async def _check_for_those_waiting(self) -> None:
+        """One look at the store serves all who asked before it began, and they wake together."""
+        while waiting := self._waiting:
+            self._waiting = {}
+            try:
+                models = await self._refresh(set().union(*waiting.values()))
+            except Exception as error:
+                for answer in filterfalse(asyncio.Future.done, waiting):
+                    answer.set_exception(error)
+            else:
+                for answer in filterfalse(asyncio.Future.done, waiting):
+                    answer.set_result([models[user] for user in waiting[answer]])
+
+    async def close(self) -> None:
+        if self._checker:
+            self._checker.cancel()
+            await asyncio.wait([self._checker])
 
     def cached(self, user: str) -> UserModel | None:
         """The user's model as last seen, without asking the store."""
@@ -85,29 +90,36 @@ class ModelCache:
             self._users.move_to_end(tag)
         return model
 
+    def has_reached(self, head: Position, before: Position | None) -> bool:
+        """Whether the copies hold all up to a head that was read since they stood at `before`."""
+        if before and self.head and before.number <= head.number < self.head.number:
+            return True  # this worker's own reports took them further meanwhile
+        return head == self.head
+
     def discard(self, user: str) -> None:
         self._discard(tag_of(user))
 
     def advance(self, before: Position, after: Position, change: Change, model: UserModel) -> None:
         """Take in this worker's own change, which saves reading it back."""
-        if self.head == before and not self._checking.locked():
+        if self.head == before:
             self._apply(change)
             self._keep(change.reporter, model)
             self._move_to(after)
 
     async def _refresh(self, users: Collection[str]) -> dict[str, UserModel]:
-        models = {user: model for user in users if (model := self.cached(user))}
-        metrics.cache_lookups["hit"].inc(len(models))
-        packed, loaded = await self._read([user for user in users if user not in models])
-        head = decode_head(packed) if packed else None
-        if head is None or head != self.head:
+        before, missing = self.head, [user for user in users if not self.cached(user)]
+        metrics.cache_lookups["hit"].inc(len(users) - len(missing))
+        head, models = await self._read(missing)
+        if not (head and self.has_reached(head, before)):
             await self._follow(head)
-            if changed := [user for user in models if not self.cached(user)]:
-                loaded |= (await self._read(changed))[1]
-        return models | loaded
+        models |= {user: model for user in users if (model := self.cached(user))}
+        if changed := [user for user in users if user not in models]:
+            models |= (await self._read(changed))[1]
+        return models
 
-    async def _read(self, users: list[str]) -> tuple[bytes | None, dict[str, UserModel]]:
-        """The journal's head and the users' models, which are kept."""
+    async def _read(self, users: list[str]) -> tuple[Position | None, dict[str, UserModel]]:
+        """The journal's head and the users' models."""
+        before = self.head
         [head, *marks], *records = await self._journal.records.read(
             (RECORD, ["head", *(MARK + user for user in users)]),
             *((record_of(user), MODEL_FIELDS) for user in users),
@@ -115,10 +127,11 @@ class ModelCache:
         models = dict(zip(users, map(model_from, records, marks), strict=True))
         for user, model in models.items():
             metrics.cache_lookups["miss"].inc()
-            self._keep(tag_of(user), model)
+            if self.head == before:  # or else the change that moved it may be this user's
+                self._keep(tag_of(user), model)
             if not model.published:
                 self.suspects.add(user)
-        return head, models
+        return decode_head(head) if head else None, models
 
     async def _follow(self, head: Position | None) -> None:
         try:
@@ -126,8 +139,10 @@ class ModelCache:
                 raise BrokenChainError
             async for page in self._journal.entries(self.head, head):
                 for entry in page:
-                    self._apply(entry.change)
-                self._move_to(page[-1].position)
+                    if entry.previous == self.head.version:  # unless `advance` came first
+                        self._apply(entry.change)
+                        self.head = entry.position
+                self._move_to(self.head)
                 await asyncio.sleep(0)
         except BrokenChainError:
             await self._load()

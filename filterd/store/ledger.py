@@ -21,6 +21,7 @@ from filterd.errors import StoreError
 from filterd.store.cache import ModelCache
 from filterd.store.journal import (
     MARK,
+    RECORD,
     BrokenChainError,
     Change,
     Journal,
@@ -36,6 +37,8 @@ from filterd.store.reporters import (
     State,
     UserModel,
     lesson_fields,
+    lessons_from,
+    lessons_read,
     record_of,
     require_whole,
     tag_of,
@@ -62,14 +65,14 @@ class Ledger:
         self.reporters = Reporters(journal.records)
         self._records = journal.records
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._appending = asyncio.Lock()
 
     async def revise(self, user: str, digests: Sequence[bytes], decide: Decide) -> UserModel:
         """Apply what `decide` makes of the present lessons, and return once all of it is stored."""
         give_up = time.monotonic() + _CONTENTION_SECONDS
         async with self._turns.setdefault(user, asyncio.Lock()):
             while time.monotonic() < give_up:
-                [model] = map(require_whole, await self.cache.fresh([user]))
-                version, found = await self.reporters.find(user, digests)
+                model, version, found = await self._look_up(user, digests)
                 if model.published and version == model.version:
                     revision = decide(model, {taught.lesson.digest: taught for taught in found})
                     if not (revision.old or revision.new or revision.state != model.state):
@@ -79,6 +82,17 @@ class Ledger:
                     await asyncio.sleep(random.uniform(0, 0.005))  # let the other writer finish
                 await self.publish(user)
         raise StoreError("too many reports for one user at once; try again")
+
+    async def _look_up(
+        self, user: str, digests: Sequence[bytes]
+    ) -> tuple[UserModel, bytes | None, list[Taught]]:
+        """The user's model, and the record's version and lessons: mostly in one round trip."""
+        before = self.cache.head
+        [head], fields = await self._records.read((RECORD, ["head"]), lessons_read(user, digests))
+        model = self.cache.cached(user)
+        if not (model and head and self.cache.has_reached(decode_head(head), before)):
+            [model] = await self.cache.fresh([user])
+        return require_whole(model), *lessons_from(fields)
 
     async def _commit(self, user: str, model: UserModel, revision: Revision) -> UserModel | None:
         state = tally(revision.state, [taught.lesson for taught in revision.old], -1)
@@ -97,12 +111,18 @@ class Ledger:
         put, drop = _lesson_changes(revision)
         put |= model_fields(revised, model.counts if model.version else None)
         put["outbox"] = msgpack.encode(change)
-        head = self.cache.head  # seen before the commit, so it cannot hold the change already
+        head_before = self.cache.head
         record, expect = record_of(user), {"version": model.version}
         if not await self._records.write(record, put, drop=drop, expect=expect):
             return None
-        if head and (new_head := await self.journal.append(head, user, model.version, change)):
-            self.cache.advance(head, new_head, change, revised if remains else UserModel())
+        async with self._appending:  # or this worker's reports would race each other for the head
+            # The mark shows if the journal has the change already. But a new reporter has none,
+            # nor has one who was erased meanwhile, so for them only the earlier head is proof.
+            head = self.cache.head if model.version else head_before
+            new_head = head and await self.journal.append(head, user, model.version, change)
+            if head and new_head:
+                self.cache.advance(head, new_head, change, revised if remains else UserModel())
+        if new_head:
             await self._clear_outbox(user, revised.version, change)
         else:
             await self.publish(user)

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Any
 from urllib.parse import urlsplit
 
+from redis.asyncio import RedisCluster
 from redis.exceptions import RedisClusterException, RedisError, ResponseError
 
 from filterd.errors import ConfigError, StoreError
@@ -51,6 +52,7 @@ class RedisRecords:
         self._name = f"Redis at {parts.netloc.rpartition('@')[2] or parts.path}"
         self._prefix = prefix
         self._connections = asyncio.Semaphore(_CONNECTIONS)
+        self._idle: list[Any] = []  # connections that stay taken from the pool
 
     async def _call(self, call: Callable[..., Awaitable[Any]], *arguments: object) -> Any:
         with calling(self._name, RedisError, RedisClusterException, OSError):
@@ -63,12 +65,29 @@ class RedisRecords:
 
     async def read(self, *reads: Read) -> list[list[bytes | None]]:
         commands = [("HMGET", self._prefix + record, *fields) for record, fields in reads]
-        if len(commands) == 1:
-            return [await self._call(self._client.execute_command, *commands[0])]
-        pipeline = self._client.pipeline(transaction=False)
-        for command in commands:
-            pipeline.execute_command(*command)
-        return list(await self._call(pipeline.execute))
+        return list(await self._call(self._send, commands))
+
+    async def _send(self, commands: list[tuple[Any, ...]]) -> list[Any]:
+        """The commands' answers, in one round trip."""
+        if isinstance(self._client, RedisCluster):  # its client follows the slots as they move
+            if len(commands) == 1:
+                return [await self._client.execute_command(*commands[0])]
+            pipeline = self._client.pipeline(transaction=False)
+            for command in commands:
+                pipeline.execute_command(*command)
+            return list(await pipeline.execute())
+        # Straight to a connection: the client's and the pool's bookkeeping would double the cost.
+        pool = self._client.connection_pool
+        connection = self._idle.pop() if self._idle else await pool.get_connection()
+        try:
+            await pool.ensure_connection(connection)
+            await connection.send_packed_command(connection.pack_commands(commands), False)
+            return [await connection.read_response() for _ in commands]
+        except BaseException:
+            await connection.disconnect(nowait=True)  # answers may still be on their way
+            raise
+        finally:
+            self._idle.append(connection)
 
     async def write(
         self,
@@ -84,8 +103,9 @@ class RedisRecords:
         sizes = lifetime or 0, len(absent), len(present), len(put)
         fields = chain(absent, *present, *put.items(), drop)
         # EVAL rather than EVALSHA: a promoted replica or a new Cluster node has no scripts.
-        key = self._prefix + record
-        return bool(await self._call(self._client.eval, _WRITE, 1, key, *sizes, *fields))
+        command = "EVAL", _WRITE, 1, self._prefix + record, *sizes, *fields
+        [written] = await self._call(self._send, [command])
+        return bool(written)
 
     async def fields(self, record: str, prefix: str = "") -> AsyncIterator[dict[str, bytes]]:
         key, cursor = self._prefix + record, None
@@ -96,8 +116,13 @@ class RedisRecords:
 
     async def names(self, prefix: str) -> AsyncIterator[str]:
         keys = self._client.scan_iter(f"{self._prefix}{prefix}*", _PAGE)
-        while key := await self._call(anext, keys, None):
-            yield key.decode().removeprefix(self._prefix)
+
+        async def next_page() -> list[bytes]:
+            return [key for _ in range(_PAGE) if (key := await anext(keys, None))]
+
+        while page := await self._call(next_page):
+            for key in page:
+                yield key.decode().removeprefix(self._prefix)
 
     async def warnings(self) -> list[str]:
         try:

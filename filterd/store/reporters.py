@@ -5,7 +5,9 @@ The site's own lessons belong to the reporter SITE, whose own model stays empty.
 
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from hashlib import blake2b
+from itertools import chain
 
 from msgspec import Struct, msgpack
 
@@ -15,7 +17,7 @@ from filterd.errors import DamagedModelError
 from filterd.paging import pages
 from filterd.store.lessons import Lesson, Taught
 from filterd.store.packing import unpack_counts, unpack_features
-from filterd.store.records import Records
+from filterd.store.records import Read, Records
 from filterd.verdict import Label
 
 MODEL_FIELDS = ("version", "state", "counts", "recent")
@@ -63,6 +65,7 @@ def import_record_of(user: str) -> str:
     return f"import:{tag_of(user).hex()}"
 
 
+@lru_cache(maxsize=1024)
 def tag_of(user: str) -> bytes:
     """How the journal names a reporter, so that erasing them leaves no address behind."""
     return blake2b(user.encode(), digest_size=16).digest()
@@ -71,6 +74,20 @@ def tag_of(user: str) -> bytes:
 def lesson_fields(digest: bytes) -> tuple[str, str]:
     """Apart, so that listing or reweighing lessons does not move their features."""
     return f"l:{digest.hex()}", f"f:{digest.hex()}"
+
+
+def lessons_read(user: str, digests: Sequence[bytes]) -> Read:
+    return record_of(user), ["version", *chain.from_iterable(map(lesson_fields, digests))]
+
+
+def lessons_from(fields: Sequence[bytes | None]) -> tuple[bytes | None, list[Taught]]:
+    """From a `lessons_read`: the record's version, and those of the lessons that it has."""
+    version, *values = fields
+    return version, [
+        Taught(_decode_lesson(lesson), unpack_features(features))
+        for lesson, features in zip(values[::2], values[1::2], strict=True)
+        if lesson and features is not None
+    ]
 
 
 def model_from(fields: Sequence[bytes | None], mark: bytes | None) -> UserModel:
@@ -113,14 +130,8 @@ class Reporters:
         return sorted(found.values(), key=lambda lesson: (lesson.time, lesson.digest))
 
     async def find(self, user: str, digests: Sequence[bytes]) -> tuple[bytes | None, list[Taught]]:
-        """The record's version, and those of the lessons that it has."""
-        names = [name for digest in digests for name in lesson_fields(digest)]
-        [[version, *values]] = await self._records.read((record_of(user), ["version", *names]))
-        return version, [
-            Taught(_decode_lesson(lesson), unpack_features(features))
-            for lesson, features in zip(values[::2], values[1::2], strict=True)
-            if lesson and features is not None
-        ]
+        [fields] = await self._records.read(lessons_read(user, digests))
+        return lessons_from(fields)
 
     async def taught(self, user: str, lessons: Sequence[Lesson]) -> AsyncIterator[list[Taught]]:
         """These lessons as they are now, with their features, a page at a time."""
