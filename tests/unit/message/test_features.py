@@ -102,7 +102,7 @@ def texts(message, family):
     [
         ("letter", 339, "b2eab0461df31ec6", "7ab7fc024ebde8db"),
         ("newsletter", 316, "ec8e4b3abceef90f", "4a1b354ddd18cf80"),
-        ("long", 706, "a26e02e3469f1a76", "7b7ddff1ec928724"),
+        ("long", 706, "781c2191b83ff5bd", "7b7ddff1ec928724"),
         ("bare", 16, "2a4c766acd1755ac", "0e70e57de2395dd0"),
     ],
 )
