@@ -1,5 +1,6 @@
 """Moving mail in an IMAP client teaches filterd, on Dovecot 2.3 and 2.4."""
 
+import itertools
 import json
 import re
 import time
@@ -19,6 +20,7 @@ from tests.integration.mail_systems.mail_site import (
     fresh,
     verdict,
 )
+from tests.mail import make_mail
 from tests.servers.postfix import Postfix
 
 VERSIONS = ["2.3", "2.4"]
@@ -53,8 +55,12 @@ def put(site, address, folder, *messages, flags=()):
 
 
 def test_the_whole_story(site):
+    # The site knows nothing of this topic, so its issues score near the middle. Fixed numbers keep
+    # the story the same whichever tests ran before it.
+    numbers = itertools.count(50_000)
+
     def publish():
-        issue = fresh("newsletter")
+        issue = make_mail("newsletter", next(numbers))
         site.mta.send(issue, ALICE, BOB)
         return issue, [site.delivered(address, issue)[0] for address in (ALICE, BOB)]
 
