@@ -88,11 +88,14 @@ class Accounts:
         """Take the person out of the store and out of the site's model. False if unknown."""
         state = await self._reporters.state(user)
         await self._retention.drop(user, await self._reporters.lessons(user))
+        await self._erase_settings(user)
+        return bool(state.lessons or state.thresholds)
+
+    async def _erase_settings(self, user: str) -> None:
         await self.set_thresholds(user, None)
         records, imported = self._ledger.journal.records, import_record_of(user)
         async for page in records.fields(imported):
             await records.write(imported, {}, drop=page)
-        return bool(state.lessons or state.thresholds)
 
     async def rename(self, old: str, new: str) -> None:
         """Move the lessons, joining any that the new name has. Safe to stop and repeat."""
@@ -100,8 +103,12 @@ class Accounts:
         if not account or old == new:
             raise InputError(f"{old} is that user already" if account else f"{old} has no model")
         thresholds = (await self._reporters.state(new)).thresholds or account.thresholds
-        await self.restore(new, [one async for one in self.lessons_with_features(old)], thresholds)
-        await self.erase(old)
+        await self.set_thresholds(new, thresholds)
+        # Only what has been copied is dropped, as reports may still arrive under the old name.
+        while moving := [one async for one in self.lessons_with_features(old)]:
+            await self.restore(new, moving, thresholds)
+            await self._retention.drop(old, [lesson for lesson, _ in moving])
+        await self._erase_settings(old)
 
     async def restore(
         self, user: str, lessons: Sequence[Taught], thresholds: Thresholds | None

@@ -11,13 +11,12 @@ from msgspec.structs import replace
 
 from filterd import metrics
 from filterd.bayes.counts import Counts, Layers
-from filterd.errors import StoreError
+from filterd.errors import DamagedModelError, StoreError
 from filterd.paging import pages
 from filterd.store.format import Format, require_format
 from filterd.store.journal import (
     MARK,
     RECORD,
-    BrokenChainError,
     Position,
     Snapshot,
     counts_in,
@@ -83,7 +82,7 @@ class Audit:
     async def check(self) -> list[str]:
         """The faults, in words. Reports may arrive meanwhile; one cut short is finished."""
         for _ in range(_ATTEMPTS):
-            with suppress(BrokenChainError):  # perhaps only compacted under us
+            with suppress(DamagedModelError):  # perhaps only compacted under us
                 await self._ledger.cache.fresh([])
                 return await self._compare()
         return ["the site's counts are missing or incomplete"]

@@ -36,7 +36,7 @@ class Breaker:
             await asyncio.sleep(_PROBE_SECONDS)
             try:
                 await self._probe()
-            except FilterdError as error:
+            except (FilterdError, TimeoutError) as error:
                 self.reason = _reason_for(error)
             else:
                 metrics.breaker_open.set(0)

@@ -41,9 +41,11 @@ class SiteSummary(NamedTuple):
 
 
 class Engine:
-    def __init__(self, config: Config, records: Records) -> None:
+    def __init__(
+        self, config: Config, records: Records, directory: Directory | None = None
+    ) -> None:
         self.config, self.records = config, records
-        self.directory = Directory(config.users)
+        self.directory = directory or Directory(config.users)
         self.store_format = format_of(config.model)
         self._recipe = Recipe(config)
         classifier = self._recipe.classifier
@@ -54,7 +56,8 @@ class Engine:
         ledger = Ledger(journal, self._cache)
         refits, retention = Refits(ledger, classifier), Retention(ledger, config.limits)
         self._teacher = Teacher(ledger, self._recipe, refits, retention)
-        self.breaker = Breaker(self.site)
+        self._late: set[str] = set()  # users whose models missed the deadline
+        self.breaker = Breaker(self._probe)
         self.accounts = Accounts(ledger, retention)
         self.audit = Audit(ledger, self.store_format)
         self.upkeep = Upkeep(ledger, refits, retention, self.audit, self.breaker)
@@ -88,9 +91,18 @@ class Engine:
                 async with asyncio.timeout(self.config.limits.scoring_seconds):
                     return await self._cache.fresh(users)
             except (FilterdError, TimeoutError) as error:
+                self._late.update(users if isinstance(error, TimeoutError) else ())
                 self.breaker.trip(error)
         # Not the site's model alone: it could flag mail that this user has asked for.
         return [self._cache.cached(user) if self._cache.head else None for user in users]
+
+    async def _probe(self) -> None:
+        """Ask for what mail waited for: the store may only be slow, or one node of it silent."""
+        started = time.monotonic()
+        await self._cache.fresh(list(self._late))
+        if time.monotonic() - started > self.config.limits.scoring_seconds:
+            raise TimeoutError
+        self._late.clear()
 
     async def score(self, message: bytes, users: Sequence[str]) -> list[Verdict]:
         """A verdict for each user, or a StoreError."""
@@ -145,9 +157,11 @@ class Engine:
 
 
 @asynccontextmanager
-async def open_engine(config: Config, records: Records | None = None) -> AsyncIterator[Engine]:
+async def open_engine(
+    config: Config, records: Records | None = None, directory: Directory | None = None
+) -> AsyncIterator[Engine]:
     """An engine on the configured store, or on these records. Opening asks nothing of either."""
-    engine = Engine(config, records or open_records(config))
+    engine = Engine(config, records or open_records(config), directory)
     try:
         yield engine
     finally:

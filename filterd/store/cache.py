@@ -10,6 +10,7 @@ from itertools import filterfalse
 
 from filterd import metrics
 from filterd.bayes.counts import HAM, LESSONS, SPAM, Counts, Site
+from filterd.errors import DamagedModelError
 from filterd.store.format import Format, empty_site, require_format
 from filterd.store.journal import (
     MARK,
@@ -144,7 +145,7 @@ class ModelCache:
                         self.head = entry.position
                 self._move_to(self.head)
                 await asyncio.sleep(0)
-        except BrokenChainError:
+        except DamagedModelError:
             await self._load()
 
     async def _load(self) -> None:

@@ -19,7 +19,10 @@ def format_of(settings: ModelSettings) -> Format:
 
 
 def require_format(stored: bytes | None, wanted: Format) -> None:
-    found = msgspec.json.decode(stored) if stored else wanted
+    try:
+        found = msgspec.json.decode(stored or b"", type=Format)
+    except (msgspec.DecodeError, UnicodeError):
+        return  # a new store, or one that has lost its note
     if found["version"] != VERSION:
         raise ConfigError(
             f"the store has format {found['version']}, and this filterd reads format {VERSION}; "

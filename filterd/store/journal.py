@@ -12,7 +12,7 @@ from msgspec import Struct, msgpack
 
 from filterd.bayes.counts import Counts
 from filterd.errors import DamagedModelError
-from filterd.store.packing import unpack_counts
+from filterd.store.packing import decoder, unpack_counts
 from filterd.store.records import Records
 
 RECORD = "site"
@@ -60,10 +60,10 @@ class BrokenChainError(DamagedModelError):
         super().__init__("the site's model is incomplete; run `filterd check --rebuild`")
 
 
-decode_head = msgpack.Decoder(Position).decode
-decode_change = msgpack.Decoder(Change).decode
-decode_snapshot = msgpack.Decoder(Snapshot).decode
-_decode_entry = msgpack.Decoder(Entry).decode
+decode_head = decoder(Position)
+decode_change = decoder(Change)
+decode_snapshot = decoder(Snapshot)
+_decode_entry = decoder(Entry)
 
 
 def new_version() -> bytes:

@@ -30,7 +30,7 @@ from filterd.store.journal import (
     new_version,
 )
 from filterd.store.lessons import Lesson, Taught, counts_of
-from filterd.store.packing import pack_counts, pack_features
+from filterd.store.packing import UnreadableError, pack_counts, pack_features
 from filterd.store.reporters import (
     MODEL_FIELDS,
     Reporters,
@@ -136,7 +136,7 @@ class Ledger:
             [[version, outbox]] = await self._records.read((record_of(user), ["version", "outbox"]))
             if not head:
                 raise BrokenChainError
-            change = decode_change(outbox) if outbox else None
+            change = _change_in(outbox, version)
             if mark == (change.version if change else version):
                 break
             owed = change or Change(tag_of(user), version, version, pack_counts(Counts()))
@@ -150,6 +150,15 @@ class Ledger:
         if not change.version or len(change.counts) > _SMALL_OUTBOX_BYTES:
             drop = ["outbox", *(() if change.version else MODEL_FIELDS)]
             await self._records.write(record_of(user), {}, drop=drop, expect={"version": version})
+
+
+def _change_in(outbox: bytes | None, version: bytes | None) -> Change | None:
+    """None too for an outbox that cannot be read, or that is not this version's."""
+    try:
+        change = decode_change(outbox) if outbox else None
+    except UnreadableError:
+        return None
+    return change if change and change.version in (version, None) else None
 
 
 def tally(state: State, lessons: Sequence[Lesson], sign: int) -> State:

@@ -1,10 +1,35 @@
 """Counts and features as bytes. All numbers are little-endian, and reading copies nothing."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import numpy as np
+from msgspec import DecodeError, msgpack
 
 from filterd.bayes.counts import PARTS, Counts, Features
+from filterd.errors import DamagedModelError
 
 _TOTALS_BYTES = (PARTS + 1) * 2 * 8
+
+
+Value = TypeVar("Value")
+
+
+class UnreadableError(DamagedModelError):
+    def __init__(self) -> None:
+        super().__init__("the store has bytes that cannot be read; run `filterd check --rebuild`")
+
+
+def decoder(kind: type[Value]) -> Callable[[bytes], Value]:
+    decode = msgpack.Decoder(kind).decode
+
+    def decode_or_refuse(packed: bytes) -> Value:
+        try:
+            return decode(packed)
+        except (DecodeError, UnicodeError):
+            raise UnreadableError from None
+
+    return decode_or_refuse
 
 
 def pack_features(features: Features) -> bytes:
@@ -12,6 +37,8 @@ def pack_features(features: Features) -> bytes:
 
 
 def unpack_features(packed: bytes) -> Features:
+    if len(packed) % 4:
+        raise UnreadableError
     return np.frombuffer(packed, "<u4")
 
 
@@ -30,8 +57,11 @@ def pack_counts(counts: Counts) -> bytes:
 
 
 def unpack_counts(packed: bytes) -> Counts:
-    width, start = packed[_TOTALS_BYTES], _TOTALS_BYTES + 8
-    size = (len(packed) - start) // (4 + 2 * width)
+    start = _TOTALS_BYTES + 8
+    width = int.from_bytes(packed[_TOTALS_BYTES:start], "little")
+    size, spare = divmod(len(packed) - start, 4 + 2 * width)
+    if spare or width not in (2, 4):
+        raise UnreadableError
     return Counts(
         np.ndarray(size, "<u4", packed, start),
         np.ndarray((size, 2), f"<i{width}", packed, start + 4 * size),

@@ -4,19 +4,20 @@ The site's own lessons belong to the reporter SITE, whose own model stays empty.
 """
 
 from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import blake2b
 from itertools import chain
 
-from msgspec import Struct, msgpack
+from msgspec import Struct
 
 from filterd.bayes.counts import Layers
 from filterd.config import Thresholds
 from filterd.errors import DamagedModelError
 from filterd.paging import pages
 from filterd.store.lessons import Lesson, Taught
-from filterd.store.packing import unpack_counts, unpack_features
+from filterd.store.packing import UnreadableError, decoder, unpack_counts, unpack_features
 from filterd.store.records import Read, Records
 from filterd.verdict import Label
 
@@ -52,8 +53,8 @@ class UserModel:
 
 
 _NOBODY = UserModel()
-_decode_state = msgpack.Decoder(State).decode
-_decode_lesson = msgpack.Decoder(Lesson).decode
+_decode_state = decoder(State)
+_decode_lesson = decoder(Lesson)
 
 
 def record_of(user: str) -> str:
@@ -83,11 +84,12 @@ def lessons_read(user: str, digests: Sequence[bytes]) -> Read:
 def lessons_from(fields: Sequence[bytes | None]) -> tuple[bytes | None, list[Taught]]:
     """From a `lessons_read`: the record's version, and those of the lessons that it has."""
     version, *values = fields
-    return version, [
-        Taught(_decode_lesson(lesson), unpack_features(features))
-        for lesson, features in zip(values[::2], values[1::2], strict=True)
-        if lesson and features is not None
-    ]
+    found = []
+    for lesson, features in zip(values[::2], values[1::2], strict=True):
+        if lesson and features is not None:
+            with suppress(UnreadableError):
+                found.append(Taught(_decode_lesson(lesson), unpack_features(features)))
+    return version, found
 
 
 def model_from(fields: Sequence[bytes | None], mark: bytes | None) -> UserModel:
@@ -95,10 +97,11 @@ def model_from(fields: Sequence[bytes | None], mark: bytes | None) -> UserModel:
     version, state, base, recent = fields
     if not (mark or any(fields)):
         return _NOBODY
-    if not (version and state and base and recent):
-        return UserModel(version, published=False, damaged=any(fields))
-    counts = Layers(unpack_counts(base), unpack_counts(recent))
-    return UserModel(version, _decode_state(state), counts, version == mark)
+    if version and state and base and recent:
+        with suppress(UnreadableError):
+            counts = Layers(unpack_counts(base), unpack_counts(recent))
+            return UserModel(version, _decode_state(state), counts, version == mark)
+    return UserModel(version, published=False, damaged=any(fields))
 
 
 def require_whole(model: UserModel) -> UserModel:
@@ -123,10 +126,12 @@ class Reporters:
         return _decode_state(state) if state else State()
 
     async def lessons(self, user: str) -> list[Lesson]:
-        """Oldest first."""
+        """Oldest first. A lesson that cannot be read is lost, here and in `find`."""
         found = {}
         async for page in self._records.fields(record_of(user), "l:"):
-            found.update({name: _decode_lesson(lesson) for name, lesson in page.items()})
+            for name, lesson in page.items():
+                with suppress(UnreadableError):
+                    found[name] = _decode_lesson(lesson)
         return sorted(found.values(), key=lambda lesson: (lesson.time, lesson.digest))
 
     async def find(self, user: str, digests: Sequence[bytes]) -> tuple[bytes | None, list[Taught]]:

@@ -12,7 +12,7 @@ from filterd.bayes.counts import Counts
 from filterd.errors import StoreError
 from filterd.paging import pages
 from filterd.store.journal import RECORD, Journal, Snapshot, counts_in, entry_field, new_version
-from filterd.store.packing import pack_counts
+from filterd.store.packing import UnreadableError, decoder, pack_counts
 
 _CHUNK_FEATURES = 1 << 15  # small enough that handling one does not delay mail
 _LAST_FEATURE = (1 << 32) - 1
@@ -20,6 +20,8 @@ _LEAST_JOURNAL_BYTES = 1 << 19
 _GRACE_SECONDS = 3  # for every worker to read the entries that a snapshot has replaced
 _MAX_AGE_SECONDS = 86400  # so that forgotten lessons leave the journal of a quiet site too
 _LEASE_SECONDS = 15
+_HEARTBEAT_SECONDS = 2  # within which the holder of a lease writes again
+_decode_token = decoder(tuple[float, bytes])
 
 
 class BusyError(StoreError):
@@ -47,8 +49,12 @@ class Lease:
 @asynccontextmanager
 async def leased(journal: Journal) -> AsyncIterator[Lease]:
     [token] = await journal.read("lease")
-    if token and abs(time.time() - msgpack.decode(token)[0]) < _LEASE_SECONDS:
-        raise BusyError
+    if token:
+        with suppress(UnreadableError):
+            if abs(time.time() - _decode_token(token)[0]) < _LEASE_SECONDS:
+                raise BusyError
+        # The holder's clock may differ from ours. If it writes meanwhile, our write fails.
+        await asyncio.sleep(min(_HEARTBEAT_SECONDS, _LEASE_SECONDS))
     lease = Lease(journal, token)
     await lease.write({})
     try:

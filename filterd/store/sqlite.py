@@ -5,11 +5,12 @@ each other, so they run in a thread.
 """
 
 import asyncio
+import os
 import sqlite3
 import time
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -41,6 +42,7 @@ class SqliteRecords:
         self._path = path
         self._thread = ThreadPoolExecutor(1)
         self._connections: list[sqlite3.Connection] = []
+        self._opened: os.stat_result | None = None
 
     def _calling(self) -> AbstractContextManager[None]:
         return calling(str(self._path), sqlite3.Error, OSError)
@@ -52,7 +54,15 @@ class SqliteRecords:
         )
         connection.executescript(_SCHEMA + _SETTINGS)
         self._connections.append(connection)
+        self._opened = self._opened or self._path.stat()
         return connection
+
+    def _require_same_file(self) -> None:
+        """In WAL mode, SQLite would go on writing to a file that has been deleted."""
+        with suppress(FileNotFoundError):
+            if self._opened and os.path.samestat(self._opened, self._path.stat()):
+                return
+        raise OSError("the file has been deleted or replaced; restart filterd")
 
     _reader = cached_property(_connect)
     _writer = cached_property(_connect)
@@ -73,6 +83,7 @@ class SqliteRecords:
         def transact() -> bool:
             with self._writer as writer:
                 writer.execute("BEGIN IMMEDIATE")
+                self._require_same_file()
                 if expect and _select(writer, record, list(expect)) != list(expect.values()):
                     return False
                 writer.execute("DELETE FROM fields WHERE expires <= ?", [time.time()])
