@@ -1,7 +1,9 @@
 """Routes that find a user, and show or change what is held about them."""
 
+import asyncio
 import heapq
 import re
+from time import monotonic
 
 import msgspec
 from aiohttp import web
@@ -15,6 +17,7 @@ from filterd.web.exchange import CONFIG, ENGINE, Refusal, answer, model_of, quer
 
 USER = "/v1/users/{address:[^/]+}"  # aiohttp's default pattern leaves out braces, which are atext
 THRESHOLDS_BYTES = 1024
+_SLICE_SECONDS = 0.002
 
 routes = web.RouteTableDef()
 
@@ -24,7 +27,14 @@ async def search(request: web.Request) -> web.Response:
     limit, wanted = query_limit(request, default=50), request.query.get("q", "").strip()
     engine = request.app[ENGINE]
     part, meant = wanted.lower(), engine.directory.model_for(wanted)
-    found = [name async for name in engine.accounts.names() if part in name or name == meant]
+    found, rest_at = [], monotonic() + _SLICE_SECONDS
+    async for name in engine.accounts.names():
+        if part in name or name == meant:
+            found.append(name)
+        # A message takes many turns of the loop, so giving up one turn at a time is not enough.
+        if monotonic() > rest_at:
+            await asyncio.sleep(_SLICE_SECONDS)
+            rest_at = monotonic() + _SLICE_SECONDS
     return answer({"total": len(found), "users": heapq.nsmallest(limit, found)})
 
 

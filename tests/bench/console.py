@@ -49,7 +49,7 @@ def milliseconds(action, *arguments):
 
 
 def measure(daemon, client, calls):
-    """The times of the calls, and of the messages that one worker relays meanwhile."""
+    """The worker's CPU for the calls; then their times, and those of mail that flows meanwhile."""
 
     def call():
         for each in calls:
@@ -62,16 +62,21 @@ def measure(daemon, client, calls):
             time.sleep(0.05)
         return times
 
+    [worker] = daemon.workers()
+    before = sum(worker.cpu_times()[:2])
+    repeat()
+    cpu = 1000 * (sum(worker.cpu_times()[:2]) - before) / REPEATS
+
     mail = []
     with ThreadPoolExecutor() as pool:
         calling = pool.submit(repeat)
         while not calling.done():
             mail.append(milliseconds(client.sendmail, "bob@example.net", [BUSY_USER], MESSAGE))
-    return calling.result(), mail
+    return cpu, calling.result(), mail
 
 
 def main(users=10_000):
-    print(f"{'store':8}{'call':10}{'median ms':>10}{'mail: median':>14}{'99th':>8}")
+    print(f"{'store':8}{'call':10}{'CPU ms':>8}{'median ms':>10}{'mail: median':>14}{'99th':>8}")
     with tempfile.TemporaryDirectory() as name, Redis(Path(name) / "redis") as redis:
         for store, setting in {"sqlite": "", "redis": f'url = "{redis.url}"'}.items():
             traffic = Traffic()
@@ -79,9 +84,9 @@ def main(users=10_000):
             asyncio.run(fill(daemon.config_path, int(users)))
             with traffic, daemon, traffic.connect() as client:
                 for page, calls in CALLS.items():
-                    times, mail = measure(daemon, client, calls)
+                    cpu, times, mail = measure(daemon, client, calls)
                     delay = f"{median(mail):14.1f}{quantiles(mail, n=100)[-1]:8.1f}"
-                    print(f"{store:8}{page:10}{median(times):10.1f}{delay}")
+                    print(f"{store:8}{page:10}{cpu:8.1f}{median(times):10.1f}{delay}")
 
 
 if __name__ == "__main__":
