@@ -100,7 +100,7 @@ class Deliveries:
                     bucket
                     async for page in self._records.fields(_SENDERS)
                     for bucket, expiry in page.items()
-                    if int(expiry) > now
+                    if expiry.isdigit() and int(expiry) > now
                 }
             self._trusted_until = started + TRUST_SECONDS
         except (StoreError, TimeoutError) as error:

@@ -189,3 +189,9 @@ def test_identical_messages_and_their_retries_in_any_order_lose_nothing(rig):
         assert copies(server) == owed if len(plans) == 1 else copies(server) >= owed
 
     check()
+
+
+def test_unreadable_bytes_among_the_notes_do_not_stop_mail(rig):
+    server = rig()
+    server.run(server.engine.records.write("delivery-senders", {"7": b"junk"}))
+    assert server.connect().send(ALICE) == [250]
