@@ -92,7 +92,7 @@ class Counts:
         # Sorting each key with its row number in the low bits is far quicker than argsort.
         tagged = np.empty((len(keys), 2), "<u4")
         tagged[:, 0], tagged[:, 1] = np.arange(len(keys), dtype=np.uint32), keys
-        _whole_rows(tagged).sort()
+        whole_rows(tagged).sort(kind="stable" if len(filled) <= 4 else None)  # it merges runs
         return _merge_repeats(tagged[:, 1], values.take(tagged[:, 0], axis=0), totals)
 
     def __add__(self, other: "Counts") -> "Counts":
@@ -120,7 +120,7 @@ class Counts:
             return np.zeros((len(features), 2), np.int32)
         rows = self.keys.searchsorted(features)
         found = self.keys.take(rows, mode="clip") == features
-        pairs = _whole_rows(self.values).take(rows, mode="clip")
+        pairs = whole_rows(self.values).take(rows, mode="clip")
         pairs *= found
         return pairs.view(self.values.dtype).reshape(-1, 2).astype(np.int32, copy=False)
 
@@ -178,7 +178,7 @@ class Table:
         return self._values.take(features >> _SLOT_SHIFT, axis=0)
 
 
-def _whole_rows(pairs: Pairs) -> NDArray[np.unsignedinteger]:
+def whole_rows(pairs: Pairs) -> NDArray[np.unsignedinteger]:
     """A view with each row as one number, as numpy is slow along so short an axis."""
     return pairs.view(f"<u{2 * pairs.itemsize}")[:, 0]
 
@@ -193,7 +193,7 @@ def _merge_repeats(keys: Features, values: Pairs, totals: Totals) -> Counts:
         running = values.cumsum(axis=0, dtype=np.int32).take(lasts, axis=0)
         keys, values = keys[lasts], running.copy()
         values[1:] -= running[:-1]
-    used = (_whole_rows(values) != 0).nonzero()[0]
+    used = (whole_rows(values) != 0).nonzero()[0]
     if len(used) < len(keys):
         keys, values = keys[used], values.take(used, axis=0)
     return Counts(np.ascontiguousarray(keys), values, totals)

@@ -12,6 +12,7 @@ from filterd.address import Directory
 from filterd.bayes.counts import LESSONS
 from filterd.config import Config
 from filterd.engine.accounts import Accounts
+from filterd.engine.allocator import reuse_freed_memory
 from filterd.engine.audit import Audit
 from filterd.engine.breaker import Breaker
 from filterd.engine.explanation import Explanation, explain
@@ -161,6 +162,7 @@ async def open_engine(
     config: Config, records: Records | None = None, directory: Directory | None = None
 ) -> AsyncIterator[Engine]:
     """An engine on the configured store, or on these records. Opening asks nothing of either."""
+    reuse_freed_memory()
     engine = Engine(config, records or open_records(config), directory)
     try:
         yield engine

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from filterd.bayes.classifier import Classifier
-from filterd.bayes.counts import LESSONS, Features, Model, Pairs, part_bounds
+from filterd.bayes.counts import LESSONS, SLOT_BITS, Features, Model, Pairs, part_bounds
 from filterd.store.lessons import COLUMN, Lesson, Taught
 from filterd.verdict import Label
 
@@ -29,11 +29,18 @@ class _Rows:
 
     def __init__(self, keys: Features) -> None:
         self.keys = keys
-        self._last = keys, np.arange(0)
+        self._last = keys, np.zeros(0, np.int32)
+        # A guess by a feature's top bits is mostly right, and far quicker than a binary search.
+        bits = min(len(keys).bit_length() + 2, SLOT_BITS)
+        self._shift, self._guesses = 32 - bits, np.zeros(1 << bits, np.int32)
+        self._guesses[keys >> self._shift] = np.arange(len(keys), dtype=np.int32)
 
-    def of(self, features: Features) -> NDArray[np.intp]:
+    def of(self, features: Features) -> NDArray[np.int32]:
         if features is not self._last[0]:
-            self._last = features, self.keys.searchsorted(features)
+            rows = self._guesses.take(features >> self._shift)
+            wrong = (self.keys.take(rows) != features).nonzero()[0]
+            rows[wrong] = self.keys.searchsorted(features[wrong])
+            self._last = features, rows
         return self._last[1]
 
 

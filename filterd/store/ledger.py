@@ -30,7 +30,7 @@ from filterd.store.journal import (
     new_version,
 )
 from filterd.store.lessons import Lesson, Taught, counts_of
-from filterd.store.packing import UnreadableError, pack_counts, pack_features
+from filterd.store.packing import UnreadableError, pack_counts, squeeze_features
 from filterd.store.reporters import (
     MODEL_FIELDS,
     Reporters,
@@ -195,6 +195,6 @@ def _lesson_changes(revision: Revision) -> tuple[dict[str, bytes], list[str]]:
         lesson_field, features_field = lesson_fields(lesson.digest)
         put[lesson_field] = msgpack.encode(lesson)
         stored = gone.pop(lesson.digest, None)
-        if stored is None or not np.array_equal(stored, features):
-            put[features_field] = pack_features(features)
+        if stored is None or not (stored is features or np.array_equal(stored, features)):
+            put[features_field] = squeeze_features(features)
     return put, [name for digest in gone for name in lesson_fields(digest)]

@@ -17,7 +17,7 @@ from filterd.config import Thresholds
 from filterd.errors import DamagedModelError
 from filterd.paging import pages
 from filterd.store.lessons import Lesson, Taught
-from filterd.store.packing import UnreadableError, decoder, unpack_counts, unpack_features
+from filterd.store.packing import UnreadableError, decoder, unpack_counts, unsqueeze_features
 from filterd.store.records import Read, Records
 from filterd.verdict import Label
 
@@ -88,7 +88,7 @@ def lessons_from(fields: Sequence[bytes | None]) -> tuple[bytes | None, list[Tau
     for lesson, features in zip(values[::2], values[1::2], strict=True):
         if lesson and features is not None:
             with suppress(UnreadableError):
-                found.append(Taught(_decode_lesson(lesson), unpack_features(features)))
+                found.append(Taught(_decode_lesson(lesson), unsqueeze_features(features)))
     return version, found
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import shutil
 import time
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 
@@ -12,12 +13,14 @@ from filterd.verdict import SITE, Source
 from tests.bench.clients import Http, Sink, Smtp, Spamd, flood
 from tests.bench.meter import cpu_seconds
 from tests.daemon import Daemon, free_port
+from tests.servers.bundles import HOME
 from tests.servers.mail_host import MailHost
 from tests.servers.redis import Redis
 from tests.servers.rspamd import Rspamd
 
 SITE_LESSONS, USERS, REPORTS = 1000, 20, 50
 _FIRST_SWEEP_SECONDS = 11
+_KEPT_PATTERNS = HOME / "rspamd-patterns"  # which take it half a minute to compile
 
 
 class Rig:
@@ -148,9 +151,19 @@ class RspamdRig(Rig):
 
 @asynccontextmanager
 async def rspamd_rig(folder, samples):
-    with MailHost() as host, Redis(folder) as redis, Rspamd(host, redis) as server:
-        rig = RspamdRig(redis, server)
-        await rig.cost(rig.reports(samples.to_teach(SITE_LESSONS + USERS * REPORTS)))
-        await rig.settle()
-        async with aclosing(rig.scanner), aclosing(rig.controller):
-            yield rig
+    with MailHost() as host, Redis(folder) as redis:
+        server, patterns = Rspamd(host, redis), host.path("var/lib/rspamd")
+        _copy_patterns(_KEPT_PATTERNS, patterns)
+        with server:
+            rig = RspamdRig(redis, server)
+            await rig.cost(rig.reports(samples.to_teach(SITE_LESSONS + USERS * REPORTS)))
+            await rig.settle()
+            _copy_patterns(patterns, _KEPT_PATTERNS)
+            async with aclosing(rig.scanner), aclosing(rig.controller):
+                yield rig
+
+
+def _copy_patterns(source, target):
+    target.mkdir(exist_ok=True)
+    for path in source.glob("*.hs.zst"):
+        shutil.copy(path, target)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from filterd.bayes.counts import Counts, Layers, Table
-from filterd.store.packing import pack_counts, unpack_counts
+from filterd.store.packing import pack_counts, squeeze_features, unpack_counts, unsqueeze_features
 
 KEYS = np.array([0, 1 << 8, 5 << 8, (1 << 31) - 256, 1 << 31, (1 << 32) - 256], np.uint32)
 weights = st.integers(-40_000, 40_000) | st.integers(-2, 2)
@@ -44,3 +44,17 @@ def test_every_shape_of_model_adds_up_like_a_dictionary(lessons):
 def test_taking_lessons_out_leaves_nothing(lessons):
     terms = list(map(counts_of, lessons))
     assert Counts.sum(terms) + -Counts.sum(terms[::-1]) == Counts()
+
+
+@given(st.lists(st.integers(0, (1 << 32) - 1) | st.sampled_from(KEYS.tolist())))
+def test_squeezed_features_come_back(numbers):
+    features = np.array(sorted(numbers), np.uint32)
+    assert unsqueeze_features(squeeze_features(features)).tolist() == sorted(numbers)
+
+
+@given(st.sampled_from([7, -7]), st.lists(st.integers(-(1 << 31), (1 << 31) - 1), max_size=20))
+def test_packed_counts_come_back_with_the_values_that_do_not_fit(usual, unusual):
+    values = np.full((100, 2), usual, np.int32)
+    values.reshape(-1)[: 3 * len(unusual) : 3] = unusual
+    counts = Counts(np.arange(100, dtype=np.uint32), values)
+    assert unpack_counts(pack_counts(counts)) == counts
