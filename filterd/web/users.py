@@ -87,6 +87,8 @@ async def set_thresholds(request: web.Request) -> web.Response:
             await read_body(request, THRESHOLDS_BYTES), type=dict[str, float]
         )
         thresholds = msgspec.convert(site | given, Thresholds)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{error}; thresholds must be 0 < ham <= spam < 1") from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise InputError(f'{error}; send JSON like {{"ham": 0.5, "spam": 0.99}}') from None
     await request.app[ENGINE].accounts.set_thresholds(model_of(request), thresholds)

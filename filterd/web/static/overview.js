@@ -99,7 +99,7 @@ function findings({ site, store_error, breaker_open, spool, shadow }) {
     (lately("failed") > lately("delivered") || (failed && !delivered)) &&
       ["bad", "Mail is being deferred", "Senders will try again. Check the next hop, and the log."],
     store_error &&
-      ["bad", "The store is down", `Mail still flows, perhaps unscored. ${store_error}`],
+      ["bad", "The store is down", `Mail may go on unscored. ${store_error}`],
     !store_error && (breaker_open || lately("unscored")) &&
       ["warn", "Some mail goes on unscored", "The log gives the reason for each message."],
     spool.age_seconds > BACKLOG_SECONDS &&
