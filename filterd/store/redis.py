@@ -84,7 +84,9 @@ class RedisRecords:
             await connection.send_packed_command(connection.pack_commands(commands), False)
             return [await connection.read_response() for _ in commands]
         except BaseException:
-            await connection.disconnect(nowait=True)  # answers may still be on their way
+            # Its answers may still be on their way, and the others may lead to a deposed primary.
+            for doubtful in connection, *self._idle:
+                await doubtful.disconnect(nowait=True)
             raise
         finally:
             self._idle.append(connection)

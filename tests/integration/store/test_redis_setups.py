@@ -137,7 +137,10 @@ async def test_a_sentinel_failover_under_load(tmp_path):
         Redis(tmp_path / "a", "--repl-diskless-sync-delay", 0) as primary,
         Redis(tmp_path / "b", "--replicaof", "127.0.0.1", primary.port) as replica,
     ):
-        wait_until(lambda: "state=online" in primary.cli("info", "replication"))
+        # Twice: a replica that has its first copy can wait a second more for the stream of writes.
+        for value in "first", "second":
+            primary.cli("set", "probe", value)
+            wait_until(lambda value=value: replica.cli("get", "probe") == value)
         with Sentinel(tmp_path / "s", primary) as sentinel:
             wait_until(lambda: str(replica.port) in sentinel.cli("sentinel", "replicas", "filterd"))
             url = f"redis+sentinel://127.0.0.1:{sentinel.port}/filterd/1"
