@@ -2,24 +2,26 @@
 
 import logging
 import multiprocessing
+import os
 import resource
 import signal
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 from filterd import __version__
+from filterd.address import Directory
 from filterd.config import Config, load_config
 from filterd.daemon.files import prepare_files
 from filterd.daemon.shared_metrics import vacate_seat
 from filterd.daemon.signals import SIGNALS, STOP_SIGNALS, notify
 from filterd.daemon.sockets import Sockets
 from filterd.daemon.worker import Orders, work
-from filterd.errors import FilterdError
+from filterd.errors import ConfigError, FilterdError
 from filterd.logs import log, start_logging
 
 _RESTART_SECONDS = 1  # the least time between starts of a worker that keeps dying
@@ -37,7 +39,7 @@ class _Worker:
     def wait_until_serving(self) -> None:
         try:
             error = self.channel.recv()
-        except EOFError:
+        except (EOFError, OSError):
             error = FilterdError("a worker died as it started; see the lines above")
         if error:
             raise error
@@ -79,7 +81,7 @@ class Supervisor:
         try:
             self._switch_to(load_config(self._config_path))
             log("reloaded")
-        except FilterdError as error:
+        except (FilterdError, OSError) as error:
             log("reload-refused", logging.ERROR, cause=error)
         notify("READY=1")
 
@@ -89,8 +91,12 @@ class Supervisor:
         old = list(self._seats.values())
         try:
             self._sockets.open(config)
-            token = prepare_files(config)
-            new += (self._start(Orders(config, token, n == 0)) for n in range(config.workers))
+            token, directory = prepare_files(config), Directory(config.users)
+            # A store may be down, but a mistyped one must not take the place of one that works.
+            moving = self._config and self._config.store_url != config.store_url
+            refuse_on = (FilterdError,) if moving else (ConfigError,)
+            for number in range(config.workers):
+                new.append(self._start(Orders(config, token, directory, number == 0, refuse_on)))
             for worker in new:
                 worker.wait_until_serving()
             self._config, losers = config, old
@@ -112,8 +118,8 @@ class Supervisor:
             work(orders, seat, self._sockets, theirs)
 
         process = _forking.Process(target=become_worker)
-        process.start()
-        theirs.close()
+        with theirs:
+            process.start()
         self._seats[seat] = _Worker(orders, process, ours, time.monotonic())
         return self._seats[seat]
 
@@ -122,14 +128,22 @@ class Supervisor:
             if worker.process.is_alive():
                 continue
             del self._seats[seat]
-            vacate_seat(seat)
+            with suppress(OSError):
+                vacate_seat(seat)
             if not worker.retired:
                 log("worker-died", logging.ERROR, status=worker.process.exitcode)
                 time.sleep(max(0, worker.started + _RESTART_SECONDS - time.monotonic()))
-                try:
-                    self._start(worker.orders).wait_until_serving()
-                except FilterdError as error:  # its death brings us back here
-                    log("worker-failed", logging.ERROR, cause=error)
+                self._replace(seat, worker)
+
+    def _replace(self, seat: int, dead: _Worker) -> None:
+        """Where that fails, another SIGCHLD brings us back here."""
+        try:
+            self._start(replace(dead.orders, refuse_on=())).wait_until_serving()
+        except (FilterdError, OSError) as error:
+            log("worker-failed", logging.ERROR, cause=error)
+            if isinstance(error, OSError):  # there was no process or file to spare
+                self._seats[seat] = replace(dead, started=time.monotonic())
+                os.kill(os.getpid(), signal.SIGCHLD)
 
     def _stop(self) -> None:
         self._sockets.close_all_but(None)

@@ -3,20 +3,13 @@ import signal
 import socket
 import stat
 
-import psutil
 import pytest
 
 from tests.daemon import Daemon, free_port, wait_until
+from tests.integration.daemon.processes import running
 from tests.mail import make_mail
 
 HAM = make_mail("ham")
-
-
-def running(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_a_worker_that_dies_is_replaced_and_its_counts_stay(tmp_path, mail):

@@ -1,0 +1,1 @@
+from tests.dialogues.fixtures import logged, rig  # noqa: F401
