@@ -7,6 +7,7 @@ import argparse
 import asyncio
 import random
 import re
+import signal
 import sys
 import time
 from collections import Counter, defaultdict
@@ -25,7 +26,6 @@ from tests.servers.postfix import Postfix
 from tests.servers.redis import Redis
 
 PLACEMENTS = ("lmtp", "smtp")
-VICTIMS = ("worker", "daemon", "redis", "next hop")
 ALICE, BOB = "alice@example.org", "bob@example.org"
 OTHERS = [f"user{number}@example.org" for number in range(20)]
 
@@ -63,7 +63,7 @@ class Tally:
 
     @property
     def passed(self):
-        # Nothing here makes Redis lose a write, so a rebuild would be covering up a fault of ours.
+        # The store loses no write here, so a rebuild would be covering up a fault of ours.
         harm = self.lost, self.changed_or_misdirected, self.lessons_missing, self.check_faults
         return not any([*harm, self.bugs_logged, self.rebuilds])
 
@@ -87,21 +87,23 @@ class Tally:
 
 
 class Site(ExitStack):
-    """Postfix, filterd with two workers, a Redis that syncs every write, and a next hop."""
+    """Postfix, filterd with two workers, a store that syncs every write, and a next hop."""
 
-    def start(self, placement):
+    def start(self, placement, store):
         host, port = self.enter_context(MailHost()), free_port()
-        durable = ["--appendonly", "yes", "--appendfsync", "always"]
-        self.redis = self.enter_context(Redis(host.folder / "redis", *durable))
+        self.servers, url = {}, f"sqlite://{host.folder}/filterd.db"
+        if store == "redis":
+            redis = Redis(host.folder / "redis", "--appendonly", "yes", "--appendfsync", "always")
+            self.servers["redis"], url = self.enter_context(redis), redis.url
         self.sink = self.enter_context(Sink(host.folder / "sink", placement))
         self.daemon = Daemon(
             host.folder / "filterd",
-            f'workers = 2\n[store]\nurl = "{self.redis.url}"\n'
+            f'workers = 2\n[store]\nurl = "{url}"\n'
             f'[[listener]]\nprotocol = "{placement}"\nlisten = "127.0.0.1:{port}"\n'
             f'next_hop = "{placement}://127.0.0.1:{self.sink.port}"\n',
         )
         self.daemon.teach_site()
-        self.enter_context(self.daemon)
+        self.servers |= {"daemon": self.enter_context(self.daemon), "next hop": self.sink}
         for number in range(-10, 0):
             for user, label in (ALICE, "spam"), (BOB, "ham"):
                 path = f"/v1/users/{user}/feedback?label={label}"
@@ -121,11 +123,10 @@ class Site(ExitStack):
 
     def kill(self, victims, chance):
         """kill -9, and start them again after a while. A worker is the daemon's to replace."""
-        servers = {"daemon": self.daemon, "redis": self.redis, "next hop": self.sink}
         if "worker" in victims:
             with suppress(psutil.NoSuchProcess):
                 chance.choice(wait_until(self.daemon.workers)).kill()
-        down = [servers[victim] for victim in victims if victim in servers]
+        down = [self.servers[victim] for victim in victims if victim != "worker"]
         for server in down:
             server.kill()
         for server in down:
@@ -133,21 +134,27 @@ class Site(ExitStack):
             server.start()
 
 
-def run(placement, messages, kills, seed):
-    chance, tally, killed = random.Random(seed), Tally(), Counter()
-    rounds = [[VICTIMS[index % len(VICTIMS)]] for index in range(kills)]
+def plan(names, kills, chance):
+    """Each round's victims."""
+    rounds = [[names[index % len(names)]] for index in range(kills)]
     chance.shuffle(rounds)
     for victims in rounds[4::5]:  # now and then, two at once
-        victims.append(chance.choice([other for other in VICTIMS if other not in victims]))
+        victims.append(chance.choice([other for other in names if other not in victims]))
+    return rounds
 
+
+def run(placement, messages, kills, seed, store="redis"):
+    chance, tally, killed = random.Random(seed), Tally(), Counter()
     with Site() as site, ThreadPoolExecutor(4) as senders:
-        site.start(placement)
+        site.start(placement, store)
         with Reporters(site.daemon, seed) as reporters:
-            for index, victims in enumerate(rounds):
+            for index, victims in enumerate(plan(["worker", *site.servers], kills, chance)):
                 batch = [
                     senders.submit(site.postfix.send, numbered(number), *recipients_of(number))
                     for number in range(index, messages, kills)
                 ]
+                if index % 3 == 2:  # so that some kills come during a reload
+                    site.daemon.process.send_signal(signal.SIGHUP)
                 site.wait_for_a_delivery(batch)
                 site.kill(victims, chance)
                 killed.update(victims)
@@ -155,7 +162,7 @@ def run(placement, messages, kills, seed):
         wait_until(lambda: not site.postfix.queue(), 60 + messages / 5)
         wait_until(lambda: not any((site.daemon.state_dir / "spool/new").iterdir()))
 
-        tally.kills = {victim: killed[victim] for victim in VICTIMS}
+        tally.kills = dict(sorted(killed.items()))
         tally.count_mail(messages, site.sink.copies())
         tally.reports_acknowledged = reporters.acknowledged
         tally.reports_refused = reporters.refused
@@ -174,10 +181,11 @@ def main():
     parser.add_argument("--kills", type=int, default=100, help="rounds of killing")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--placement", choices=PLACEMENTS, help="default: both")
+    parser.add_argument("--store", choices=["redis", "sqlite"], default="redis")
     options, passed = parser.parse_args(), True
     for placement in [options.placement] if options.placement else PLACEMENTS:
         started = time.monotonic()
-        tally = run(placement, options.messages, options.kills, options.seed)
+        tally = run(placement, options.messages, options.kills, options.seed, options.store)
         passed &= tally.passed
         outcome = "passed" if tally.passed else "FAILED"
         print(f"{placement}: {outcome} in {time.monotonic() - started:.0f} s")
