@@ -34,19 +34,19 @@ CLASS_PRIOR = 0.5 * UNIT
 SHORT_MESSAGE = 30  # added to the number of features, so that a few cannot be decisive
 
 # A user's evidence.
-USER_PRIOR, USER_PRIOR_IF_COMMON = 0.3 * UNIT, 6 * UNIT
+USER_PRIOR, USER_PRIOR_IF_COMMON = 0.3 * UNIT, 7.5 * UNIT
 UNREPORTED_HAM = 0.72  # assumed for each spam beyond their hams, as people hardly report ham
 USER_GAIN = 1.2
 
 # A lesson's weight.
 MARGIN = 0.75  # learning goes on until z is this far on the right side
 OWN_PART = 1 / 3  # how much of a part's weight comes from its own z, and not the message's
-OWN_MODEL = 0.25  # the weight of a report that only the site's model could foresee
+OWN_MODEL = 0.3  # the weight of a report that only the site's model could foresee
 LEAST_WEIGHT = 0.01
 # The site's share of a user's lesson rises with the site's own belief in the label, as a logistic
 # curve: its floor, slope and midpoint. Spam that the site would not flag stays within ONE_VOICE.
-SHARE_CURVES = {Label.SPAM: (0.25, 4, 0.5), Label.HAM: (0.1, 1, -0.7)}
-DISTRUST = 100  # how fast the share falls once the user's model contradicts the site's
+SHARE_CURVES = {Label.SPAM: (0.25, 4, 0.5), Label.HAM: (0.05, 2, -0.5)}
+DISTRUST = 400  # how fast the share falls once the user's model contradicts the site's
 
 # From z to a verdict. Reports are mostly mistakes, and no fair sample to calibrate these on.
 SLOPE, OFFSET = 2.25, 1.3
@@ -58,34 +58,37 @@ _TINY = 1e-6  # makes 0/0 come to 0
 
 
 class Weighted:
+    def __init__(self) -> None:
+        self._last: _SiteReading | None = None
+
     def new_site(self) -> Table:
         return Table()
 
     def score(self, features: Features, site: Model, users: Sequence[Model]) -> list[Score]:
-        reading = _SiteReading(features, site)
+        reading = self._read(features, site)
         shared, caution = _base(site) + SLOPE * _sum(reading.evidence), _caution(site)
         scores = [Score(shared, 0.0, caution)] * len(users)
-        taught = [index for index, user in enumerate(users) if user.totals[LESSONS].any()]
+        taught = [index for index, user in enumerate(users) if any(user.totals.tolist()[LESSONS])]
         if taught:
-            own = _UserReadings(reading, [users[index] for index in taught])
+            own = reading.of_users([users[index] for index in taught])
             sums = zip(taught, _sums(own.evidence), _sums(own.overruled), strict=True)
             for index, said, overruled in sums:
                 scores[index] = Score(shared + SLOPE * (said - overruled), SLOPE * said, caution)
         return scores
 
     def explain(self, features: Features, site: Model, user: Model) -> Shares:
-        reading = _SiteReading(features, site)
-        own = _UserReadings(reading, [user])
+        reading = self._read(features, site)
+        own = reading.of_users([user])
         by_site = reading.evidence.astype(np.float64) - own.overruled[0]
         return Shares(_base(site), SLOPE * by_site, SLOPE * own.evidence[0].astype(np.float64))
 
     def weigh(self, features: Features, label: Label, site: Model, user: Model | None) -> Weights:
-        reading = _SiteReading(features, site)
+        reading = self._read(features, site)
         sign = 1 if label is Label.SPAM else -1
         if user is None:
             units = _in_units(_surprises(sign, reading.sums_by_part(reading.evidence)))
             return Weights(units, units)
-        own = _UserReadings(reading, [user])
+        own = reading.of_users([user])
         together = reading.evidence + own.evidence[0] - own.overruled[0]
         weights = _surprises(sign, reading.sums_by_part(together))
         least = OWN_MODEL * _surprise(sign, _sum(own.evidence[0]))
@@ -96,12 +99,20 @@ class Weighted:
             site=_in_units(weights, share),
         )
 
+    def _read(self, features: Features, site: Model) -> "_SiteReading":
+        """A report is scored and then weighed, so the last reading is kept while it is true."""
+        last = self._last
+        if not (last and last.features is features and last.totals is site.totals):
+            last = self._last = _SiteReading(features, site)
+        return last
+
 
 class _SiteReading:
     """What the site's model makes of each feature. All recipients share it."""
 
     def __init__(self, features: Features, site: Model) -> None:
-        self.features = features
+        self.features, self.totals = features, site.totals
+        self._last: _UserReadings | None = None
         self._bounds = part_bounds(features)
         self.sizes = [self._bounds[part + 1] - self._bounds[part] for part in range(PARTS)]
         by_part = [
@@ -121,6 +132,13 @@ class _SiteReading:
         log_ratio, purity = _compare(ham * balance, spam, prior)
         self.evidence = log_ratio * purity * purity * self.scale
 
+    def of_users(self, users: Sequence[Model]) -> "_UserReadings":
+        last = self._last
+        if not (last and len(users) == 1 and last.totals is users[0].totals):
+            last = _UserReadings(self, users)
+            self._last = last if len(users) == 1 else None
+        return last
+
     def sums_by_part(self, evidence: Floats) -> list[float]:
         return [_sum(evidence[self._bounds[p] : self._bounds[p + 1]]) for p in range(PARTS)]
 
@@ -129,6 +147,7 @@ class _UserReadings:
     """What some users' models make of each feature: a row for each user."""
 
     def __init__(self, site: _SiteReading, users: Sequence[Model]) -> None:
+        self.totals = users[0].totals
         counts = np.array([user.lookup(site.features) for user in users], np.float32)
         self._ham, self._spam = counts[..., HAM], counts[..., SPAM]
         unreported = [

@@ -169,9 +169,10 @@ async def spam_only(stream):
 
 
 async def backwards(stream):
-    """One user labels everything backwards from the first day: every fourth user, in turn."""
+    """One user labels everything backwards from the first day: each user in turn."""
     honest = await replay(CONFIG, stream)
-    for liar in list(dict.fromkeys(arrival.user for arrival in stream))[::4]:
+    harms = []
+    for liar in sorted({arrival.user for arrival in stream}):
         lies = [
             arrival._replace(label=OPPOSITE[arrival.label]) if arrival.user == liar else arrival
             for arrival in stream
@@ -180,8 +181,9 @@ async def backwards(stream):
             measure(trial for trial in run if trial.user != liar)
             for run in (honest, await replay(CONFIG, lies))
         )
-        harm = ratio(after.ranking_error.percent, before)
-        yield Row(f"{liar}: the others' ranking error, times", harm, 1.5)
+        harms.append(ratio(after.ranking_error.percent, before))
+    yield Row("the others' ranking error, times: on average", mean(harms), 1.5)
+    yield Row("the others' ranking error, times: at worst", max(harms), 1.5)
 
 
 async def flood(stream):

@@ -69,7 +69,7 @@ def test_the_score_follows_the_documented_formulas():
     root, c, r = math.sqrt(2 + 30), 6 / 31, math.sqrt(20.5 / 10.5)
     s, h, a = 4.75 / r, 1 * r, 0.4 + 4 * c
     by_site = math.log((s + a) / (h + a)) * ((s - h) / (s + h)) ** 2 / root
-    s, h, b = 2, 0.72 * 2 * c, 0.3 + 6 * c
+    s, h, b = 2, 0.72 * 2 * c, 0.3 + 7.5 * c
     by_user = 1.2 * math.log((s + b) / (h + b)) * (s - h) / (s + h) / root
     base = 1.3 * 30 / 40
     assert alone.log_odds == pytest.approx(base + 2.25 * by_site)
