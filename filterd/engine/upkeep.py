@@ -88,14 +88,22 @@ class Upkeep:
         reporters = self._ledger.reporters
         marked = await self._journal.marks()
         for user in {name async for name in reporters.names()} | marked.keys():
-            if (await reporters.find(user, []))[0] != marked.get(user):
-                await self._ledger.publish(user)
-            state = await reporters.state(user)
-            await self._retention.expire(user, state)
-            await self._retention.cap(user, state)
-            if is_due(state) or state.unweighed:
-                await self._refits.settle(user)
+            try:
+                await self._visit(user, marked.get(user))
+            except DamagedModelError:  # which must not keep the others from their turn
+                await self._rebuild("a user's counts are missing")
+                await self._visit(user, None)
             await asyncio.sleep(0.001)  # leave most of the worker to the mail
+
+    async def _visit(self, user: str, mark: bytes | None) -> None:
+        reporters = self._ledger.reporters
+        if (await reporters.find(user, []))[0] != mark:
+            await self._ledger.publish(user)
+        state = await reporters.state(user)
+        await self._retention.expire(user, state)
+        await self._retention.cap(user, state)
+        if is_due(state) or state.unweighed:
+            await self._refits.settle(user)
 
 
 async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:

@@ -146,3 +146,10 @@ async def test_the_breaker_stays_open_while_the_store_is_too_slow(
     assert engine.breaker.is_open
     monkeypatch.undo()
     await asyncio.to_thread(wait_until, lambda: not engine.breaker.is_open)
+
+
+@on_one_store
+async def test_the_sweep_gets_past_an_unreadable_user_whom_no_mail_reaches(engine):
+    await spoil(engine, f"model:{ALICE}", "state", "junk")
+    await engine.upkeep.sweep()
+    assert await engine.audit.check() == []
