@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint unit bench clean
+.PHONY: run test lint unit fuzz bench clean
 
 run: .venv/.run
 	@$(BIN)/python -m tests.demo
@@ -20,12 +20,16 @@ lint: .venv/.test
 unit: .venv/.test
 	$(BIN)/pytest tests/unit
 
+# make fuzz [SECONDS=60], for each parser
+fuzz: .venv/.test
+	$(BIN)/python -m tests.fuzz $(or $(SECONDS),60)
+
 # make bench [MAIL="folder ..."] [ROWS="proxy report ..."]
 bench: .venv/.test
 	@$(BIN)/python -m tests.bench $(MAIL) $(if $(ROWS),--rows $(ROWS))
 
 $(BIN)/pip:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m tests.make_venv
 
 .venv/.run: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .

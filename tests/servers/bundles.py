@@ -36,6 +36,7 @@ BUNDLES = {
     "dovecot2.4": Bundle("trixie", DOVECOT),
     "exim": Bundle("bookworm", f"exim4-daemon-heavy util-linux {SHELL}"),
     "opensmtpd": Bundle("bookworm", f"opensmtpd {SHELL}"),
+    "pip": Bundle("trixie", "python3-pip-whl", on_request=True),
     "bogofilter": Bundle("bookworm", "bogofilter-bdb", on_request=True),
     "rspamd": Bundle("sid", f"rspamd publicsuffix {SHELL}", on_request=True),
 }
