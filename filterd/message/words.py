@@ -1,9 +1,10 @@
 """The features of the textbook models: the words of the subject and text, and their n-grams."""
 
 import re
+from typing import Any
 
 import numpy as np
-import Stemmer  # type: ignore[import-not-found]
+import snowballstemmer  # type: ignore[import-untyped]
 
 from filterd.config import ModelSettings
 from filterd.errors import ConfigError
@@ -78,8 +79,8 @@ class Words:
         return np.concatenate(features)
 
 
-def _stemmer(name: str) -> Stemmer.Stemmer:
-    if name.lower() not in Stemmer.algorithms():
-        known = ", ".join(Stemmer.algorithms())
+def _stemmer(name: str) -> Any:
+    if name.lower() not in snowballstemmer.algorithms():
+        known = ", ".join(snowballstemmer.algorithms())
         raise ConfigError(f'model stemmer: unknown value "{name}"; choose from {known}')
-    return Stemmer.Stemmer(name.lower())
+    return snowballstemmer.stemmer(name.lower())
