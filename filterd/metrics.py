@@ -33,7 +33,7 @@ _messages = Counter("filterd_messages", "Messages handled.", ["listener", "outco
 _connections = Gauge(
     "filterd_connections", "Open connections.", ["listener"], multiprocess_mode="livesum"
 )
-_refused_connections = Counter(
+refused_connections = Counter(
     "filterd_refused_connections", "Connections that were untrusted or too many.", ["listener"]
 )
 _next_hop = Counter(
@@ -46,7 +46,7 @@ class ListenerMetrics:
         self.messages = {name: _messages.labels(listener, name) for name in OUTCOMES}
         self.next_hop = {name: _next_hop.labels(listener, name) for name in NEXT_HOP_OUTCOMES}
         self.connections = _connections.labels(listener)
-        self.refused_connections = _refused_connections.labels(listener)
+        self.refused_connections = refused_connections.labels(listener)
 
 
 message_bytes = Histogram(

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from aiohttp import web
@@ -15,6 +15,7 @@ from filterd import __version__, metrics
 from filterd.config import Config
 from filterd.engine import Engine
 from filterd.intake.gate import accept_on
+from filterd.logs import log
 from filterd.web import console, messages, overview, status, users
 from filterd.web.exchange import CONFIG, ENGINE
 from filterd.web.gate import gate
@@ -49,6 +50,26 @@ class _InFlight:
                 return
 
 
+class _TurnAway(asyncio.Protocol):
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        transport.close()
+
+
+def _capped(server: web.Server, config: Config) -> Callable[[], asyncio.BaseProtocol]:
+    """Without a limit, HTTP clients could use up the file descriptors that mail needs."""
+    name, refused = config.http.listen, metrics.refused_connections.labels(config.http.listen)
+
+    def new_client() -> asyncio.BaseProtocol:
+        if len(server.connections) < config.limits.connections:
+            return server()
+        refused.inc()
+        cause = "too many connections (limits.connections)"
+        log("connection-refused", logging.WARNING, listener=name, cause=cause)
+        return _TurnAway()
+
+    return new_client
+
+
 def build_app(config: Config, engine: Engine, token: str) -> web.Application:
     app = web.Application(middlewares=[gate(token, public={*status.PUBLIC, *console.FILES})])
     app[CONFIG], app[ENGINE] = config, engine
@@ -74,7 +95,7 @@ async def serving(
     )
     await runner.setup()
     assert runner.server
-    listening = await accept_on(sock, runner.server)
+    listening = await accept_on(sock, _capped(runner.server, config))
     try:
         yield
     finally:
