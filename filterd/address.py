@@ -15,6 +15,8 @@ MAX_ALIAS_DEPTH = 100
 
 _ENTRY = re.compile(r'((?:"[^"]*"|[^\s:"])+)(?:\s*:\s*|\s+)([^\s:=>,;-].*|:include:.*)')
 _TARGET = re.compile(r'(?:"[^"]*"|[^\s,"])+')
+# As people paste them: "Bob <bob@example.org>", or a list.
+_MORE_THAN_AN_ADDRESS = re.compile(r'^\s*+(?:"[^"]*"\s*<|[^"<@]+<|[^"@]+@[^"@]+@)')
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 
 
@@ -37,15 +39,15 @@ class Directory:
 
     def require(self, address: str) -> str:
         """Like model_for, but raises InputError that says why there is no model."""
+        if not _split(address)[0] or _MORE_THAN_AN_ADDRESS.search(address):
+            raise InputError(
+                f"{address[:MAX_PART]!r} is no address; write one like bob@example.org"
+            )
         name = self.owner_of(address)
         if name in self._opted_out:
             raise InputError(f"{name} has opted out; to change that, edit users.opt_out")
         if name:
             return name
-        if not _split(address)[0]:
-            raise InputError(
-                f"{address[:MAX_PART]!r} is no address; write one like bob@example.org"
-            )
         raise InputError(
             f"{canonical(address)} is outside the local domains; "
             "check the spelling, or add the domain to users.domains"
@@ -83,8 +85,8 @@ class Directory:
         return "" if login in self._aliases else "".join(self._domains[:1])
 
     def _opt_out_setting(self, address: str) -> str:
-        if not _split(address)[0]:
-            raise ConfigError(f"users opt_out: {address!r} names nobody; write a whole address")
+        if not _split(address)[0] or _MORE_THAN_AN_ADDRESS.search(address):
+            raise ConfigError(f"users opt_out: {address!r} names nobody; write one whole address")
         return self.owner_of(address) or canonical(address)
 
 

@@ -1,4 +1,4 @@
-"""Find the model that the postmaster means, even where the settings no longer lead to it."""
+"""What `filterd user` does to one person's model."""
 
 import msgspec
 
@@ -6,33 +6,39 @@ from filterd.address import canonical
 from filterd.config import Thresholds
 from filterd.engine import Engine
 from filterd.engine.accounts import Account
+from filterd.engine.naming import stored_name
 from filterd.errors import InputError
+
+_NO_MODEL = "{} has no model; filterd user list shows who has one"
 
 
 async def find_account(engine: Engine, address: str) -> Account:
-    """A model under the very name comes first: it may date from before an alias or an opt-out."""
-    for name in canonical(address), engine.directory.owner_of(address):
-        if name and (account := await engine.accounts.show(name)):
-            return account
-    raise InputError(f"{address} has no model; filterd user list shows who has one")
+    if account := await engine.accounts.show(await stored_name(engine, address)):
+        return account
+    raise InputError(_NO_MODEL.format(address))
 
 
 async def erase(engine: Engine, address: str) -> str:
-    """Erasing follows no alias: with a catch-all, a slip of the hand would erase someone else."""
-    name, owner = canonical(address), engine.directory.owner_of(address)
-    if name and await engine.accounts.erase(name):
-        return name
-    if owner and await engine.accounts.show(owner):
-        raise InputError(f"{address} shares the model of {owner}; to erase it, give that name")
-    raise InputError(f"{address} has no model; filterd user list shows who has one")
+    name = await _own_name(engine, address)
+    if not await engine.accounts.erase(name):
+        raise InputError(_NO_MODEL.format(address))
+    return name
 
 
 async def rename(engine: Engine, old: str, new: str) -> tuple[str, str]:
-    names = (await find_account(engine, old)).name, engine.directory.require(new)
+    names = await _own_name(engine, old), engine.directory.require(new)
     if names[0] == names[1]:
         raise InputError(f"{old} and {new} already share one model")
     await engine.accounts.rename(*names)
     return names
+
+
+async def _own_name(engine: Engine, address: str) -> str:
+    """This follows no alias: with a catch-all, a slip of the hand would hit someone else."""
+    name = await stored_name(engine, address)
+    if name != canonical(address):
+        raise InputError(f"{address} shares the model of {name}; to change it, give that name")
+    return name
 
 
 async def move_thresholds(

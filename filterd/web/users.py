@@ -10,6 +10,7 @@ from aiohttp import web
 
 from filterd.address import canonical
 from filterd.config import Thresholds
+from filterd.engine.naming import stored_name
 from filterd.errors import InputError
 from filterd.logs import log
 from filterd.verdict import SITE
@@ -102,9 +103,4 @@ async def clear_thresholds(request: web.Request) -> web.Response:
 
 
 async def _stored_name(request: web.Request) -> str:
-    """A model under the very name comes first: it may date from before an alias or an opt-out."""
-    engine, address = request.app[ENGINE], request.match_info["address"]
-    name = canonical(address)
-    if name not in (SITE, engine.directory.model_for(address)) and await engine.accounts.show(name):
-        return name
-    return model_of(request)
+    return await stored_name(request.app[ENGINE], request.match_info["address"])

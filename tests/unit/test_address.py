@@ -98,12 +98,21 @@ def test_opting_out_covers_every_name(tmp_path):
     directory = directory_with(tmp_path, ALIASES, domains=DOMAINS, opt_out=("ASmith",))
     assert directory.model_for("boss@old.example") is None
     assert directory.owner_of("boss@old.example") == "alice@example.org"
-    assert directory.require("bob") == "bob@example.org"
+    assert directory.require("bob") == directory.require(" <bob@example.org>") == "bob@example.org"
+    with pytest.raises(ConfigError, match="one whole address"):
+        Directory(Users(opt_out=("alice@example.org, bob@example.org",)))
 
 
 @pytest.mark.parametrize(
     ("address", "cause"),
-    [("alice", "opted out"), ("bob@example.net", "users.domains"), (" ", "no address")],
+    [
+        ("alice", "opted out"),
+        ("bob@example.net", "users.domains"),
+        (" ", "no address"),
+        ("Bob <bob@example.org>", "no address"),
+        ('"Smith, Bob" <bob@example.org>', "no address"),
+        ("bob@example.org, carol@example.org", "no address"),
+    ],
 )
 def test_require_says_why(address, cause):
     with pytest.raises(InputError, match=cause):

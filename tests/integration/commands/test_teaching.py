@@ -89,6 +89,7 @@ def test_a_model_from_before_an_alias_can_join_its_owner(site):
     site("learn", "--ham", "--user", BOB, site.mail("ham", 2, 70))
     site.add_settings('[users]\naliases = "aliases"')
     assert "give that name" in site("user", "erase", "typo@example.net", status=1).err
+    assert "give that name" in site("user", "rename", "typo@example.net", "c@d.test", status=1).err
     site("user", "rename", BOB, ALICE)
     assert site.lessons() == {ALICE: (5, 0)}
     assert site("user", "show", "--json", BOB).json["name"] == ALICE
