@@ -45,6 +45,8 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def filterd(
+    context: typer.Context,
+    config: Annotated[str | None, typer.Option(hidden=True)] = None,
     version: Annotated[
         bool,
         typer.Option(
@@ -53,6 +55,8 @@ def filterd(
     ] = False,
 ) -> None:
     """A mail filter that learns what each recipient calls spam."""
+    if config is not None:
+        context.fail("Put --config after the command's name.")
 
 
 def main() -> None:

@@ -17,7 +17,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a l
 MailPaths = Annotated[
     list[str],
     typer.Argument(
-        metavar="PATH",
+        metavar="PATH...",
         help="A message, an mbox, a Maildir or folder with all below it, or - for stdin.",
     ),
 ]
@@ -29,10 +29,7 @@ ScoredUser = Annotated[
 ]
 
 
-def one_of(context: typer.Context, given: dict[str, object]) -> str:
-    """The name of the only one of these options that was given."""
-    chosen = [name for name, value in given.items() if value is not None and value is not False]
-    if len(chosen) != 1:
+def one_of(context: typer.Context, given: dict[str, object]) -> None:
+    if sum(value is not None and value is not False for value in given.values()) != 1:
         *others, last = given
         context.fail(f"Give exactly one of {', '.join(others)} and {last}.")
-    return chosen[0]

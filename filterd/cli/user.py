@@ -75,7 +75,11 @@ def rename(
 
 
 @app.command()
-def export(address: Address, as_json: AsJson = True, config: ConfigFile = None) -> None:
+def export(
+    address: Address,
+    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
+    config: ConfigFile = None,
+) -> None:
     """Print all that is held about a person, as JSON."""
     from filterd.admin.users import find_account
     from filterd.cli.running import with_engine

@@ -43,7 +43,9 @@ def load_config(path: Path | None = None) -> Config:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         return msgspec.convert(document, Config, dec_hook=beside_the_file)
     except OSError as error:
-        raise ConfigError(f"{path}: {error.strerror}") from None
+        denied = isinstance(error, PermissionError)
+        cure = "use sudo, or name other settings" if denied else "name the settings' file"
+        raise ConfigError(f"{path}: {error.strerror}; {cure} with --config") from None
     except UnicodeDecodeError:
         raise ConfigError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:

@@ -46,6 +46,11 @@ def test_version():
     assert CliRunner().invoke(app, ["--version"]).output == f"filterd {__version__}\n"
 
 
+def test_config_before_the_command_is_not_passed_over():
+    done = CliRunner().invoke(app, ["--config", "filterd.toml", "files"])
+    assert (done.exit_code, "after the command's name" in done.output) == (2, True)
+
+
 def test_files_has_the_examples():
     folder = Path(CliRunner().invoke(app, ["files"]).output.strip())
     assert (folder / "config.example.toml").is_file()
