@@ -2,11 +2,10 @@
 
 import contextlib
 import os
+import re
 import signal
-import socket
 import subprocess
 import sys
-import time
 import urllib.error
 import urllib.request
 from pathlib import Path
@@ -15,37 +14,24 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.mail import write_folder
+from tests.servers.process import Server, free_port, wait_until
+
+__all__ = ["FILTERD", "Daemon", "free_port", "wait_until"]
 
 FILTERD = str(Path(sys.executable).with_name("filterd"))
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-def wait_until(condition, seconds=60):
-    """Poll until the condition gives something true, and return that."""
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {condition}"
-        time.sleep(0.05)
-    return found
-
-
-class Daemon:
+class Daemon(Server):
     """`settings` is TOML without state_dir or [http]. With no [[listener]] there is only HTTP."""
 
     def __init__(self, folder, settings=""):
         self.folder = Path(folder)
-        self.folder.mkdir(parents=True, exist_ok=True)
+        super().__init__(self.folder / "log")
         self.config_path = self.folder / "filterd.toml"
         self.state_dir = self.folder / "state"
         self.http_port = free_port()
         self.http_url = f"http://127.0.0.1:{self.http_port}"
-        self.process = None
         self.configure(settings)
 
     def configure(self, settings):
@@ -55,45 +41,23 @@ class Daemon:
             f'[http]\nlisten = "127.0.0.1:{self.http_port}"\n'
         )
 
-    def __enter__(self):
-        return self.start()
-
     def __exit__(self, *_):
         self.stop()
 
-    def start(self):
-        started_before = self.log().count("ready")
-        with (self.folder / "log").open("ab") as log:
-            self.process = subprocess.Popen(
-                [FILTERD, "serve", "--config", self.config_path], stderr=log, process_group=0
-            )
+    def command(self):
+        return [FILTERD, "serve", "--config", self.config_path]
 
-        def ready():
-            assert self.process.poll() is None, self.log()
-            return self.log().count("ready") > started_before
-
-        wait_until(ready)
-        return self
-
-    def stop(self):
-        self.process.terminate()
-        try:
-            self.process.wait(40)
-        finally:
-            self.kill()
+    def ready(self):
+        return re.search(r"\bready\b", self.log_since_start())
 
     def kill(self):
-        """kill -9 the supervisor and every worker."""
+        """kill -9 the supervisor and every worker, even those that have outlived it."""
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
 
     def workers(self):
         return psutil.Process(self.process.pid).children()
-
-    def log(self):
-        path = self.folder / "log"
-        return path.read_text() if path.exists() else ""
 
     @property
     def token(self):

@@ -2,8 +2,8 @@
 
 from imapclient import IMAPClient
 
-from tests.daemon import free_port
 from tests.servers.mail_host import DOMAIN, PEOPLE, HostedServer
+from tests.servers.process import free_port
 
 PASSWORD = "secret"
 

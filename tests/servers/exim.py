@@ -1,7 +1,7 @@
 """Exim with Debian's configuration, for system users."""
 
-from tests.daemon import free_port
 from tests.servers.mail_host import DOMAIN, MailTransferAgent
+from tests.servers.process import free_port
 
 ANSWERS = """\
 dc_eximconfig_configtype='local'

@@ -2,8 +2,8 @@
 
 import re
 
-from tests.daemon import free_port
 from tests.servers.mail_host import DOMAIN, PEOPLE, MailTransferAgent
+from tests.servers.process import free_port
 
 
 class OpenSMTPD(MailTransferAgent):

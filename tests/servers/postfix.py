@@ -3,8 +3,8 @@
 import json
 import re
 
-from tests.daemon import free_port
 from tests.servers.mail_host import DOMAIN, PEOPLE, MailTransferAgent
+from tests.servers.process import free_port
 
 SETTINGS = f"""\
 compatibility_level = 3.6

@@ -5,16 +5,30 @@ import os
 import signal
 import socket
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
 
-from tests.daemon import wait_until
-
 # Linux sends the parent-death signal when the parent *thread* ends, so all servers are started
 # from one thread that lasts as long as the program.
 _starter = ThreadPoolExecutor(1, thread_name_prefix="server-starter")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, seconds=60):
+    """Poll until the condition gives something true, and return that."""
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {condition}"
+        time.sleep(0.05)
+    return found
 
 
 class Server:
@@ -44,6 +58,7 @@ class Server:
     def start(self):
         """Start it, or start it again on the same port and files, and wait until it serves."""
         with self.log_path.open("ab") as log:
+            self._log_start = log.tell()
             self.process = _starter.submit(
                 subprocess.Popen,
                 ["setpriv", "--pdeathsig", "KILL", *map(str, self.command())],
@@ -70,7 +85,7 @@ class Server:
         self.process.send_signal(signal.SIGCONT)
         self.process.terminate()
         try:
-            self.process.wait(30)
+            self.process.wait(40)
         finally:
             self.kill()
 
@@ -103,3 +118,6 @@ class Server:
 
     def log(self) -> str:
         return self.log_path.read_text(errors="replace")
+
+    def log_since_start(self) -> str:
+        return self.log_path.read_bytes()[self._log_start :].decode(errors="replace")

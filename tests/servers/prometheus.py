@@ -5,9 +5,8 @@ from pathlib import Path
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
-from tests.daemon import free_port
 from tests.servers import programs
-from tests.servers.process import Server
+from tests.servers.process import Server, free_port
 
 
 def promtool(*arguments, **options):

@@ -3,9 +3,8 @@
 import re
 from pathlib import Path
 
-from tests.daemon import free_port
 from tests.servers import programs
-from tests.servers.process import Server
+from tests.servers.process import Server, free_port
 
 FLAVOURS = {"redis": "redis", "redis8": "redis", "valkey": "valkey"}  # bundle: its programs' name
 
@@ -24,10 +23,8 @@ class Redis(Server):
         self.url = f"{'rediss' if tls else 'redis'}://127.0.0.1:{self.port}/0"
         self.config_path = self.folder / "redis.conf"
         self.config_path.write_text('bind 127.0.0.1\nsave ""\n')
-        self._started_before = 0
 
     def command(self):
-        self._started_before = self._times_started()
         port = ["--port", self.port]
         if self.tls:
             port = ["--port", 0, "--tls-port", self.port, "--tls-auth-clients", "no"]
@@ -37,7 +34,8 @@ class Redis(Server):
 
     def ready(self):
         # The port opens while the data is still loading.
-        return self._times_started() > self._started_before and super().ready()
+        loaded = re.search("Ready to accept connections|Sentinel ID is", self.log_since_start())
+        return loaded and super().ready()
 
     def cli(self, *arguments) -> str:
         """What redis-cli prints for these arguments."""
@@ -46,9 +44,6 @@ class Redis(Server):
         done = programs.run(self.flavour, program, "-p", self.port, *tls, *arguments)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout.strip()
-
-    def _times_started(self):
-        return len(re.findall("Ready to accept connections|Sentinel ID is", self.log()))
 
 
 class Sentinel(Redis):

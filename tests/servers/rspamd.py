@@ -5,8 +5,8 @@ Its stock configuration calls outside services, so it is never started with that
 
 import urllib.request
 
-from tests.daemon import free_port
 from tests.servers.mail_host import HostedServer
+from tests.servers.process import free_port
 
 CONFIG = """
 options {{
