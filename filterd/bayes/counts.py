@@ -43,7 +43,8 @@ def no_totals() -> Totals:
 
 class Model(Protocol):
     @property
-    def totals(self) -> Totals: ...
+    def totals(self) -> Totals:
+        """A new array after each change, so it also tells whether the model has changed."""
 
     def lookup(self, features: Features) -> Pairs:
         """A new array with the counts of each feature; zeros for one that is unknown."""
@@ -137,6 +138,10 @@ class Layers:
 
     base: Counts = field(default_factory=Counts)
     recent: Counts = field(default_factory=Counts)
+    totals: Totals = field(init=False, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "totals", self.base.totals + self.recent.totals)
 
     def __add__(self, change: Counts) -> "Layers":
         recent = self.recent + change
@@ -144,10 +149,6 @@ class Layers:
         if len(recent.keys) ** 2 > 2 * _LESSON_FEATURES * len(self.base.keys):
             return Layers(self.base + recent)
         return Layers(self.base, recent)
-
-    @property
-    def totals(self) -> Totals:
-        return self.base.totals + self.recent.totals
 
     @property
     def nbytes(self) -> int:

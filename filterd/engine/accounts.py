@@ -16,6 +16,8 @@ from filterd.store.lessons import Lesson, Taught
 from filterd.store.reporters import PAGE, UserModel, import_record_of
 from filterd.verdict import SITE
 
+_LESSONS_BETWEEN_PAUSES = 32
+
 
 @dataclass(frozen=True, slots=True)
 class Account:
@@ -60,16 +62,22 @@ class Accounts:
 
     async def lessons_with_features(self, user: str) -> AsyncIterator[Taught]:
         async for page in self._reporters.taught(user, await self._reporters.lessons(user)):
-            for taught in page:
-                yield taught
+            async for few in pages(page, _LESSONS_BETWEEN_PAUSES):
+                for taught in few:
+                    yield taught
 
     async def export(self, user: str) -> dict[str, object]:
+        """All that is held about the user, for msgspec to write as JSON."""
         state = await self._reporters.state(user)
         return {
             "user": user,
             "thresholds": msgspec.to_builtins(state.thresholds),
             "lessons": [
-                {**lesson.as_json(), "features": features.tolist()}
+                # Encoded at once, as a list of numbers takes four times the memory.
+                {
+                    **lesson.as_json(),
+                    "features": msgspec.Raw(msgspec.json.encode(features.tolist())),
+                }
                 async for lesson, features in self.lessons_with_features(user)
             ],
         }

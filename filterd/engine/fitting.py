@@ -58,6 +58,7 @@ class _Draft:
 
     def add(self, features: Features, label: Label, weights: Sequence[int], sign: int) -> None:
         column = COLUMN[label]
+        self.totals = self.totals.copy()
         self.totals[LESSONS, column] += sign
         if any(weights):
             rows, bounds = self._rows.of(features), part_bounds(features)

@@ -20,7 +20,7 @@ from filterd.store.reporters import PAGE, State, UserModel
 from filterd.verdict import SITE, Label
 
 _HARMLESS_RUN = 8  # reports in a row with one label, as mixed mail often brings
-_LESSONS_BETWEEN_PAUSES = 16
+_LESSONS_BETWEEN_PAUSES = 4
 
 
 def after_report(state: State, label: Label) -> State:
@@ -78,7 +78,8 @@ class Refits:
     async def _weigh_again(self, user: str, lessons: list[Taught]) -> list[Taught]:
         keys = await asyncio.to_thread(features_in, lessons)
         [model] = await self._ledger.cache.fresh([user])
-        fitting = Fitting(self._classifier, keys, *self._models(user, model))
+        models = self._models(user, model)
+        fitting = await asyncio.to_thread(Fitting, self._classifier, keys, *models)
         await _for_each(lessons, fitting.take_out)
         again: list[Taught] = []
         await _for_each(lessons, lambda taught: again.append(fitting.weigh(taught)))

@@ -9,6 +9,7 @@ import asyncio
 import random
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
@@ -46,6 +47,7 @@ from filterd.store.reporters import (
 from filterd.verdict import SITE, Label
 
 _CONTENTION_SECONDS = 20
+_LESSONS_ON_THE_LOOP = 8  # adding up more would hold up mail
 _SMALL_OUTBOX_BYTES = 1 << 14  # cheaper to leave for the next change to overwrite than to clear
 
 
@@ -95,22 +97,9 @@ class Ledger:
         return require_whole(model), *lessons_from(fields)
 
     async def _commit(self, user: str, model: UserModel, revision: Revision) -> UserModel | None:
-        state = tally(revision.state, [taught.lesson for taught in revision.old], -1)
-        state = tally(state, [taught.lesson for taught in revision.new], +1)
-        counts = model.counts
-        if user != SITE:
-            counts += counts_of(revision.new, "user", less=revision.old)
-        revised = UserModel(new_version(), state, counts)
-        remains = bool(state.lessons or state.thresholds)
-        change = Change(
-            tag_of(user),
-            model.version,
-            revised.version if remains else None,
-            pack_counts(counts_of(revision.new, "site", less=revision.old)),
-        )
-        put, drop = _lesson_changes(revision)
-        put |= model_fields(revised, model.counts if model.version else None)
-        put["outbox"] = msgpack.encode(change)
+        work_out = partial(_work_out, user, model, revision)
+        large = len(revision.old) + len(revision.new) > _LESSONS_ON_THE_LOOP
+        revised, change, put, drop = await asyncio.to_thread(work_out) if large else work_out()
         head_before = self.cache.head
         record, expect = record_of(user), {"version": model.version}
         if not await self._records.write(record, put, drop=drop, expect=expect):
@@ -121,7 +110,9 @@ class Ledger:
             head = self.cache.head if model.version else head_before
             new_head = head and await self.journal.append(head, user, model.version, change)
             if head and new_head:
-                self.cache.advance(head, new_head, change, revised if remains else UserModel())
+                self.cache.advance(
+                    head, new_head, change, revised if change.version else UserModel()
+                )
         if new_head:
             await self._clear_outbox(user, revised.version, change)
         else:
@@ -150,6 +141,29 @@ class Ledger:
         if not change.version or len(change.counts) > _SMALL_OUTBOX_BYTES:
             drop = ["outbox", *(() if change.version else MODEL_FIELDS)]
             await self._records.write(record_of(user), {}, drop=drop, expect={"version": version})
+
+
+def _work_out(
+    user: str, model: UserModel, revision: Revision
+) -> tuple[UserModel, Change, dict[str, bytes], list[str]]:
+    """The new model, the change to the site, and the record's fields to put and to drop."""
+    state = tally(revision.state, [taught.lesson for taught in revision.old], -1)
+    state = tally(state, [taught.lesson for taught in revision.new], +1)
+    counts = model.counts
+    if user != SITE:
+        counts += counts_of(revision.new, "user", less=revision.old)
+    revised = UserModel(new_version(), state, counts)
+    remains = bool(state.lessons or state.thresholds)
+    change = Change(
+        tag_of(user),
+        model.version,
+        revised.version if remains else None,
+        pack_counts(counts_of(revision.new, "site", less=revision.old)),
+    )
+    put, drop = _lesson_changes(revision)
+    put |= model_fields(revised, model.counts if model.version else None)
+    put["outbox"] = msgpack.encode(change)
+    return revised, change, put, drop
 
 
 def _change_in(outbox: bytes | None, version: bytes | None) -> Change | None:

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Any
 from urllib.parse import urlsplit
 
+from hiredis import pack_command
 from redis.asyncio import RedisCluster
 from redis.exceptions import RedisClusterException, RedisError, ResponseError
 
@@ -81,7 +82,7 @@ class RedisRecords:
         connection = self._idle.pop() if self._idle else await pool.get_connection()
         try:
             await pool.ensure_connection(connection)
-            await connection.send_packed_command(connection.pack_commands(commands), False)
+            await connection.send_packed_command(list(map(pack_command, commands)), False)
             return [await connection.read_response() for _ in commands]
         except BaseException:
             # Its answers may still be on their way, and the others may lead to a deposed primary.

@@ -26,10 +26,11 @@ _KEPT_PATTERNS = HOME / "rspamd-patterns"  # which take it half a minute to comp
 class Rig:
     processes: list
 
-    async def cost(self, jobs):
-        """The CPU microseconds a job."""
+    async def cost(self, jobs, aftermath=0):
+        """The CPU microseconds a job, with what is spent in so many seconds afterwards."""
         before = cpu_seconds(self.processes)
         answers = await flood(jobs)
+        await asyncio.sleep(aftermath)
         spent = cpu_seconds(self.processes) - before
         self.verify(answers)
         return 1e6 * spent / len(answers)
@@ -94,7 +95,8 @@ class Filterd(Rig):
         for status, body in (answer for answer in answers if isinstance(answer, tuple)):
             assert status == 200, body
             assert b'"unchanged"' not in body
-        assert not self.daemon.metric("filterd_unscored_total"), "some mail went unscored"
+        for fault in "filterd_unscored_total", "filterd_model_rebuilds_total":
+            assert not self.daemon.metric(fault), fault
 
 
 @asynccontextmanager
@@ -139,7 +141,7 @@ class RspamdRig(Rig):
             answer.get("success") or any("BAYES" in name for name in answer.get("symbols", ()))
             for answer in (json.loads(body) for status, body in answers if status == 200)
         ]
-        assert sum(worked) > len(answers) / 2, f"rspamd did no work: {answers[0]}"
+        assert sum(worked) > 0.8 * len(answers), f"rspamd did no work: {answers[0]}"
 
     async def settle(self):
         """Wait until it has compiled its patterns."""

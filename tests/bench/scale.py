@@ -13,6 +13,7 @@ from msgspec import msgpack
 from msgspec.structs import replace
 from redis import Redis
 
+from filterd.bayes.classifier import Weights
 from filterd.store.journal import MARK, RECORD, Journal
 from filterd.store.lessons import Taught
 from filterd.store.reporters import MODEL_FIELDS, PAGE, record_of
@@ -27,6 +28,7 @@ _CROWD = 10_000
 _CROWD_BYTES = 2 << 30  # a crowd of large models is cut to this, still 30 times the cache
 _LARGE_SITE = 100_000
 _NEW_FEATURES = 0.1  # the share of a made-up lesson's features that no other lesson has
+_LEAST_WEIGHTS = Weights((4, 4), (4, 4))  # real ones are mostly 0, which makes a smaller model
 _DELAY_SECONDS = 2
 
 
@@ -77,7 +79,8 @@ async def large_rig(folder, samples):
     def changed(lesson, features):
         fresh = chance.integers(1 << 32, size=len(features), dtype=np.uint32)
         features = np.where(chance.random(len(features)) < _NEW_FEATURES, fresh, features)
-        return Taught(replace(lesson, digest=chance.bytes(32)), np.sort(features))
+        lesson = replace(lesson, digest=chance.bytes(32), weights=_LEAST_WEIGHTS)
+        return Taught(lesson, np.sort(features))
 
     async with filterd_rig(folder, samples) as rig:
         rig.daemon.stop()
@@ -118,12 +121,18 @@ async def delay(bench):
         await asyncio.sleep(_DELAY_SECONDS)
 
     async def compaction():
-        await flood(ours.reports(bench.samples.take(SMALL, 5)))
+        await flood(ours.reports(bench.samples.take(SMALL, 20)))
         async with ours.engine() as engine:
             journal = Journal(engine.records)
-            old = replace((await journal.ends())[0], time=0)  # so old that a new one is due
-            await engine.records.write(RECORD, {"snapshot": msgpack.encode(old)})
-            while (await journal.ends())[0] == old:
+            aged = False
+            while not aged:  # which must wait for any compaction that is under way
+                await asyncio.sleep(0.2)
+                snapshot, _ = await journal.ends()
+                old = replace(snapshot, time=0)  # so old that a new one is due
+                expect = {"snapshot": msgpack.encode(snapshot), "lease": None}
+                put = {"snapshot": msgpack.encode(old)}
+                aged = await engine.records.write(RECORD, put, expect=expect)
+            while (now := await journal.ends())[0] == old and now[1] != old.position:
                 await asyncio.sleep(0.2)
 
     async def reload():

@@ -3,13 +3,16 @@
 import asyncio
 import statistics
 from functools import partial
+from itertools import cycle
 
+from filterd.verdict import Label
 from tests.bench.bench import Row
 from tests.bench.meter import redis_bytes
 from tests.bench.rigs import REPORTS, USERS, filterd_rig
 from tests.bench.samples import KINDS, SMALL
 
 _RECIPIENTS = 50
+_REFIT_SECONDS = 2
 
 
 def _scanning(rig, *way):
@@ -17,10 +20,19 @@ def _scanning(rig, *way):
 
 
 def _reporting(rig):
+    """With the labels in turn, so that no burst calls for a refit."""
+
     async def cost(batches):
-        return statistics.mean([await rig.cost(rig.reports(samples)) for samples in batches])
+        mixed = [zip((one.message for one in batch), cycle(Label)) for batch in batches]
+        return statistics.mean([await rig.cost(rig.reports(batch)) for batch in mixed])
 
     return cost
+
+
+def _bursting(rig):
+    return lambda samples: rig.cost(
+        rig.reports([(message, Label.SPAM) for message, _ in samples]), _REFIT_SECONDS
+    )
 
 
 async def proxy(bench):
@@ -48,6 +60,14 @@ async def report(bench):
                 [_reporting(theirs), _reporting(ours)], supply
             )
             yield Row(f"HTTP report, {kind}", "µs", reported, "rspamd learn", learned, 0.5)
+    async with filterd_rig(bench.new_folder(), bench.samples) as ours:
+        supply = partial(
+            bench.samples.take, SMALL, min(15 * USERS, len(bench.samples.of_kind[SMALL]))
+        )
+        learned, reported = await bench.take_turns([_bursting(theirs), _bursting(ours)], supply)
+        yield Row(
+            "bursts of reports, refits included", "µs", reported, "rspamd learn", learned, None
+        )
 
 
 async def recipients(bench):
