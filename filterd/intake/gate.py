@@ -51,14 +51,17 @@ class Gate:
         self.name = listener.listen
         self.metrics = ListenerMetrics(self.name)
         self.closing = False
+        self._is_tcp = not listener.endpoint.path
         self._networks = config.networks
         self._limit = config.limits.connections
         self._clients: dict[Client, asyncio.Task[Any]] = {}
         self._trusts = lru_cache(maxsize=256)(self._in_trusted_networks)
 
-    def admit(self, client: Client, peer: object) -> str | None:
+    def admit(self, client: Client, peer: Any) -> str | None:
         """Why the client is refused, or None. A Unix socket's permissions are its only guard."""
-        if isinstance(peer, tuple) and not self._trusts(peer[0]):
+        if self._is_tcp and not peer:  # it has reset the connection, yet what it sent can be read
+            return "the client has gone"
+        if self._is_tcp and not self._trusts(peer[0]):
             return self._refuse(f"{peer[0]} is not in trusted_networks")
         if len(self._clients) >= self._limit:
             return self._refuse("too many connections (limits.connections)")

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from itertools import chain
 from time import perf_counter
 
@@ -10,7 +11,7 @@ from filterd import metrics
 from filterd.config import Config, Listener
 from filterd.engine import Engine, Outcome
 from filterd.errors import StoreError
-from filterd.intake.held import HeldMessage
+from filterd.intake.held import CHUNK_BYTES, HeldMessage
 from filterd.logs import log
 from filterd.message import headers
 from filterd.spamd.request import Exit, RefusedError, Request
@@ -32,6 +33,7 @@ class Verbs:
         self._shadow = config.shadow
         self._engine = engine
         self._counters = counters
+        self._one_large_report = asyncio.Lock()  # learning needs the whole message in memory
 
     def vet(self, request: Request) -> None:
         """Refuse what can be refused before its message is read."""
@@ -113,11 +115,11 @@ class Verbs:
             raise RefusedError(Exit.NOUSER, "the User is outside users.domains, or has opted out")
         if not message.size:
             raise RefusedError(Exit.DATAERR, "the message is empty")
-        whole = _as_delivered(b"".join(message.as_received()))
+        label = Label(named) if learn else None
         try:
-            learned = await self._engine.learn(
-                user, whole, Label(named) if learn else None, Source.SPAMD
-            )
+            async with self._one_large_report if message.size > CHUNK_BYTES else nullcontext():
+                whole = _as_delivered(b"".join(message.as_received()))
+                learned = await self._engine.learn(user, whole, label, Source.SPAMD)
         except StoreError:
             raise RefusedError(Exit.TEMPFAIL, "the store is unavailable; try again") from None
         if learned.outcome is Outcome.UNCHANGED:  # spamc then says that it was already learned

@@ -1,11 +1,13 @@
+import asyncio
 import re
 import socket
+import struct
 import zlib
 
 import pytest
 
 from filterd.config import Users
-from filterd.engine import open_engine
+from filterd.engine import Learned, Outcome, open_engine
 from filterd.store.memory import MemoryRecords
 from filterd.verdict import SITE
 from tests.dialogues.rig import MESSAGE, below_our_fields
@@ -165,3 +167,34 @@ def test_tell_learns_relabels_and_forgets(rig):
     assert tell("Remove: local") == (b"DidRemove: local\r\n\r\n", [])
     assert tell("Set: local")[0].startswith(b"SPAMD/1.5 76 ")
     assert tell("Remove: local", user="bob@elsewhere.example")[0].startswith(b"SPAMD/1.5 67 ")
+
+
+def test_a_client_cannot_hide_its_address_by_resetting_the_connection(rig):
+    server = rig("spamd", trusted_networks=("192.0.2.0/24",))
+
+    def hit_and_run():
+        with socket.create_connection(server.address) as client:
+            client.sendall(request("CHECK"))
+            client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+
+    server.call(hit_and_run)  # in the server's thread, so all is over before it accepts
+    assert b"trusted_networks" in ask(server, request("CHECK"))
+    assert not server.engine.scored
+
+
+def test_large_reports_are_in_memory_one_at_a_time(rig):
+    server = rig("spamd", listener={"allow_tell": True})
+    steps = []
+
+    async def learn(*_):
+        steps.append("begin")
+        await asyncio.sleep(0.05)
+        steps.append("end")
+        return Learned(Outcome.FORGOTTEN, b"")
+
+    server.engine.learn = learn
+    clients = [server.connect(greet=False) for _ in range(2)]
+    for client in clients:
+        client.write(request("TELL", MESSAGE + b"x" * 300_000, "Remove: local"))
+    assert all(client.file.read().startswith(OK) for client in clients)
+    assert steps == ["begin", "end"] * 2
