@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from filterd.verdict import Result, Verdict
 
 REQUIRED_SCORE = 5.0  # SpamAssassin's threshold, which existing Sieve and Exim rules assume
+FLAG_ALONE = b"X-Spam-Flag: YES\r\n"  # for a flagged message that has no room for more
 
 # RFC 5322 section 4.5 lets white space precede the colon. A name with more of it than a line can
 # hold is taken for ours unseen, so that _LOOKAHEAD bytes always decide.

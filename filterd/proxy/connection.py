@@ -46,21 +46,22 @@ class Connection(asyncio.Protocol):
         """Replies are still to come, as after a cancelled call."""
         return self._due > 0
 
-    async def open(self, hop: config.NextHop, hostname: str, tls: ssl.SSLContext | None) -> None:
+    async def open(
+        self, hop: config.NextHop, hostname: str, tls: ssl.SSLContext | None, seconds: float
+    ) -> None:
         place = hop.endpoint
-        hello = b"%b %b\r\n" % (b"LHLO" if hop.lmtp else b"EHLO", hostname.encode())
         greeting = self._exchange(b"", 1)  # it may come before the connect call returns
         try:
-            async with asyncio.timeout(min(CONNECT_SECONDS, self._seconds)):
+            async with asyncio.timeout(min(seconds, self._seconds)):
                 if place.path:
                     await self._loop.create_unix_connection(lambda: self, place.path)
                 else:
                     await self._loop.create_connection(lambda: self, place.host, place.port)
                 self._require(await greeting)
-                await self._greet(hello)
+                await self._greet(hop.lmtp, hostname.encode())
                 if tls:
                     await self._start_tls(tls, place.host or "localhost")
-                    await self._greet(hello)
+                    await self._greet(hop.lmtp, hostname.encode())
         except OSError as error:
             self.fail(f"is unreachable: {str(error) or 'timed out'}")
         except asyncio.CancelledError:
@@ -148,10 +149,13 @@ class Connection(asyncio.Protocol):
     async def _ask_one_by_one(self, commands: Sequence[bytes]) -> list[Reply]:
         return [(await self._exchange(command, 1))[0] for command in commands]
 
-    async def _greet(self, hello: bytes) -> None:
-        [reply] = replies = await self._exchange(hello, 1)
+    async def _greet(self, lmtp: bool, name: bytes) -> None:
+        replies = await self._exchange(b"%b %b\r\n" % (b"LHLO" if lmtp else b"EHLO", name), 1)
+        offer = replies[0].split(b"\r\n")[1:]
+        if replies[0].startswith((b"500", b"502")) and not lmtp:  # RFC 5321 section 3.2
+            replies, offer = await self._exchange(b"HELO %b\r\n" % name, 1), []
         self._require(replies)
-        lines = (line[4:].upper().split() for line in reply.split(b"\r\n")[1:])
+        lines = (line[4:].upper().split() for line in offer)
         self.extensions = {words[0]: words[1:] for words in lines if words}
 
     async def _start_tls(self, tls: ssl.SSLContext, name: str) -> None:

@@ -32,6 +32,10 @@ class Envelope:
     recipients: list[Recipient] = field(default_factory=list)  # those that the next hop accepted
     refused: list[Recipient] = field(default_factory=list)  # the first of the others
 
+    @property
+    def queue_id(self) -> bytes:
+        return self.xforward.get(b"IDENT", b"")
+
 
 def parse_mail(argument: bytes) -> Envelope | None:
     path = _MAIL.fullmatch(argument)

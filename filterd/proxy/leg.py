@@ -6,21 +6,24 @@ one. After the dot it never does: whether to risk a duplicate is then the sender
 
 from collections.abc import Iterable, Sequence
 
-from filterd.proxy.connection import Connection
+from filterd.proxy.connection import CONNECT_SECONDS, Connection
 from filterd.proxy.envelope import Envelope, Recipient, xforward_commands
 from filterd.proxy.next_hop import NextHop
-from filterd.proxy.replies import TRY_LATER, Reply, one_for_all
+from filterd.proxy.replies import TRY_LATER, Reply, one_for_all, with_status
 
 _DATA = b"DATA\r\n"
 
 
 class Leg:
-    def __init__(self, next_hop: NextHop, envelope: Envelope) -> None:
+    def __init__(
+        self, next_hop: NextHop, envelope: Envelope, connect_seconds: float = CONNECT_SECONDS
+    ) -> None:
         self.envelope = envelope
         self.mail_reply = TRY_LATER
         self.accepted: list[Recipient] = []  # on the present connection
         self.refused: dict[Recipient, Reply] = {}
         self._next_hop = next_hop
+        self._connect_seconds = connect_seconds
         self._connection: Connection | None = None
         self._in_data = False
 
@@ -33,7 +36,8 @@ class Leg:
             if not connection.hung_up:
                 return replies
         self.release()
-        replies = await self._ask(await self._next_hop.connect(), [*earlier, *recipients], data)
+        connection = await self._next_hop.connect(self._connect_seconds)
+        replies = await self._ask(connection, [*earlier, *recipients], data)
         return replies[len(earlier) :]
 
     async def prepare(
@@ -125,4 +129,4 @@ def _passed_on(reply: Reply, connection: Connection) -> Reply:
     if reply.startswith((b"3", b"503", b"530")):
         connection.fail(f"objected: {reply.text}")
         return connection.failure or TRY_LATER
-    return reply
+    return reply if b"ENHANCEDSTATUSCODES" in connection.extensions else with_status(reply)

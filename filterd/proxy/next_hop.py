@@ -6,7 +6,7 @@ import logging
 from filterd.config import Config, Listener
 from filterd.logs import log
 from filterd.metrics import ListenerMetrics
-from filterd.proxy.connection import Connection, Extensions
+from filterd.proxy.connection import CONNECT_SECONDS, Connection, Extensions
 from filterd.proxy.replies import Reply
 from filterd.proxy.tls import next_hop_context
 
@@ -25,6 +25,7 @@ class NextHop:
         self._attempts = 0
         # Until it has been reached, assume all: a sender bounces mail that needs a missing one.
         self.extensions: Extensions = {name: [] for name in RELAYED_EXTENSIONS}
+        self.size_limit = 0  # as in RFC 1870 section 4, zero is no limit
 
     async def offer(self) -> dict[bytes, bytes]:
         """The relayed extensions for a greeting, each with its line."""
@@ -32,11 +33,8 @@ class NextHop:
             await self._ask_extensions()
         lines = {name: name for name in RELAYED_EXTENSIONS if name in self.extensions}
         if b"SIZE" in lines:
-            # RFC 1870 section 4: no figure, or zero, means no limit.
-            theirs = [int(word[:20]) for word in self.extensions[b"SIZE"] if word.isdigit()]
-            lines[b"SIZE"] = b"SIZE %d" % min(
-                filter(None, [*theirs, self._config.limits.message_bytes])
-            )
+            ours = self._config.limits.message_bytes
+            lines[b"SIZE"] = b"SIZE %d" % min(self.size_limit or ours, ours)
         return lines
 
     def take_idle(self) -> Connection | None:
@@ -46,12 +44,14 @@ class NextHop:
         connection.idle.stop()
         return connection
 
-    async def connect(self) -> Connection:
+    async def connect(self, seconds: float = CONNECT_SECONDS) -> Connection:
         """A new connection, which may have failed."""
         connection = Connection(self._config.limits.next_hop_seconds, self._forget)
-        await connection.open(self.address, self._config.hostname, self._tls)
+        await connection.open(self.address, self._config.hostname, self._tls, seconds)
         if not connection.failure:
             self.extensions = connection.extensions
+            size = b"".join(self.extensions.get(b"SIZE", ())[:1])
+            self.size_limit = int(size[:20]) if size.isdigit() else 0
         return connection
 
     def give_back(self, connection: Connection) -> None:

@@ -23,6 +23,8 @@ from filterd.verdict import Verdict
 
 Outcome = dict[Recipient, Reply]
 
+SPARE_CONNECTION_SECONDS = 3  # after which a copy waits for another copy's connection instead
+
 _DELIVERED_EARLIER = Reply(b"250 2.0.0 Delivered at an earlier attempt")
 
 
@@ -84,12 +86,17 @@ class Relay:
         started = perf_counter()
         recipients = leg.envelope.recipients
         if self.lmtp:
-            copies = group_into_copies(message, recipients, verdicts, self._shadow)
-            outcome = await self._send_in_turn(leg, copies)
+            outcome = await self._send_in_turn(leg, self._copies(message, recipients, verdicts))
         else:
             outcome = await self._send_to_those_waiting(leg, message, verdicts)
         metrics.stage_seconds["deliver"].observe(perf_counter() - started)
         return [outcome[recipient] for recipient in recipients]
+
+    def _copies(
+        self, message: HeldMessage, recipients: list[Recipient], verdicts: dict[Recipient, Verdict]
+    ) -> list[Copy]:
+        size_limit = self.next_hop.size_limit
+        return group_into_copies(message, recipients, verdicts, self._shadow, size_limit)
 
     async def _send_to_those_waiting(
         self, leg: Leg, message: HeldMessage, verdicts: dict[Recipient, Verdict]
@@ -98,19 +105,19 @@ class Relay:
         sender, recipients = leg.envelope.sender, leg.envelope.recipients
         key, delivered, waiting = None, frozenset[bytes](), recipients
         if await self._deliveries.may_have_note(sender):
-            key = await fingerprint(sender, message.as_received())
+            key = await fingerprint(leg.envelope, message.as_received())
             named = (mark(each.address) for each in recipients + leg.envelope.refused)
             delivered = (await self._deliveries.take(key, named)).delivered
             waiting = [each for each in recipients if mark(each.address) not in delivered]
 
-        copies = group_into_copies(message, waiting, verdicts, self._shadow)
+        copies = self._copies(message, waiting, verdicts)
         send = self._send_together if len(copies) > 1 else self._send_in_turn
         outcome = await send(leg, copies)
 
         if any(reply.temporary for reply in outcome.values()):
             failed = frozenset(mark(each.address) for each in waiting if not outcome[each].accepted)
             if delivered := (delivered | {mark(each.address) for each in waiting}) - failed:
-                key = key or await fingerprint(sender, message.as_received())
+                key = key or await fingerprint(leg.envelope, message.as_received())
                 await self._deliveries.leave(key, sender, Note(delivered, failed))
         return dict.fromkeys(recipients, _DELIVERED_EARLIER) | outcome
 
@@ -124,19 +131,23 @@ class Relay:
     async def _send_together(self, first: Leg, copies: list[Copy]) -> Outcome:
         """Take every copy up to its final dot before committing any, so that few fail alone."""
         first.release()
-        legs = [Leg(self.next_hop, first.envelope) for _ in copies]
+        legs = [Leg(self.next_hop, first.envelope, SPARE_CONNECTION_SECONDS) for _ in copies]
         try:
             async with asyncio.TaskGroup() as group:
                 for leg, copy in zip(legs, copies, strict=True):
                     group.create_task(
                         leg.prepare(copy.recipients, copy.top, copy.rest, alone=False)
                     )
-            for leg in legs:
+            admitted = [leg for leg in legs if not leg.mail_reply.temporary]
+            for leg in admitted:
                 for reply in leg.refused.values():
                     if reply.temporary:
                         return {each: reply for copy in copies for each in copy.recipients}
-            outcomes = await asyncio.gather(*(leg.commit() for leg in legs))
-            return {each: reply for outcome in outcomes for each, reply in outcome.items()}
+            outcomes = await asyncio.gather(*(leg.commit() for leg in admitted))
         finally:
             for leg in legs:
                 leg.release()
+        # A next hop that takes few connections at once would turn these away at every retry too.
+        rest = [copy for leg, copy in zip(legs, copies, strict=True) if leg not in admitted]
+        outcomes.append(await self._send_in_turn(first, rest))
+        return {each: reply for outcome in outcomes for each, reply in outcome.items()}

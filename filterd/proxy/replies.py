@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 MAX_REPLY_BYTES = 16 * 1024
 
 _LINE = re.compile(rb"([2-5][0-9][0-9](?:[ -][^\r]*)?)\r?")
 _CONTROL = re.compile(r"[^ -~]")
+_NO_STATUS = re.compile(rb"^(([245])[0-9][0-9])(?![ -]\2\.[0-9]+\.[0-9])(?:(-)| ?)", re.MULTILINE)
+_TEXT_BYTES = 480  # RFC 5321 section 4.5.3.1.5 allows a line 512, and the message's id follows
 
 
 class Reply(bytes):
@@ -17,7 +20,7 @@ class Reply(bytes):
     @classmethod
     def of(cls, text: str) -> "Reply":
         """One line, whatever the text holds."""
-        return cls(_CONTROL.sub("?", text[:500]).encode())
+        return cls(_CONTROL.sub("?", text[:_TEXT_BYTES]).encode())
 
     @property
     def accepted(self) -> bool:
@@ -61,6 +64,12 @@ NEEDS_RCPT = Reply(b"503 5.5.1 No valid recipients")  # RFC 2033 section 4.2 req
 IN_TRANSACTION = Reply(b"503 5.5.1 A transaction is in progress")
 ALREADY_TLS = Reply(b"503 5.5.1 TLS is already active")
 TOO_BIG = Reply(b"552 5.3.4 The message exceeds the size limit")
+
+
+@lru_cache(maxsize=64)
+def with_status(reply: Reply) -> Reply:
+    """RFC 2034 section 4: every line has an enhanced code, if only the vaguest of its class."""
+    return Reply(_NO_STATUS.sub(lambda m: b"%b%b%b.0.0 " % (m[1], m[3] or b" ", m[2]), reply))
 
 
 def one_for_all(replies: Sequence[Reply]) -> Reply:

@@ -26,7 +26,7 @@ def log_message(
     started: float,
 ) -> None:
     extra = {}
-    if queue_id := envelope.xforward.get(b"IDENT"):
+    if queue_id := envelope.queue_id:
         extra["queue_id"] = queue_id.decode()
     if message.disk_error:
         extra["cause"] = f"cannot write to state_dir: {message.disk_error.strerror}"

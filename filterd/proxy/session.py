@@ -1,7 +1,7 @@
 """One client's SMTP or LMTP session: the only file that knows aiosmtpd.
 
-aiosmtpd reads and dispatches commands, starts TLS and answers the minor verbs. Its MAIL, RCPT and
-DATA rewrite addresses, refuse long lines and hold whole messages, so they are replaced here.
+aiosmtpd reads and dispatches commands and starts TLS. Its MAIL, RCPT and DATA rewrite addresses,
+refuse long lines and hold whole messages, so they are replaced here.
 """
 
 import asyncio
@@ -11,7 +11,7 @@ from contextlib import closing
 from logging import WARNING, getLogger
 from time import perf_counter
 
-from aiosmtpd.smtp import SMTP, TLSSetupException, syntax
+from aiosmtpd.smtp import SMTP, TLSSetupException
 
 from filterd.config import Config
 from filterd.intake.gate import Gate, hang_up
@@ -129,7 +129,10 @@ class Session(SMTP):
     async def push(self, status: str | bytes) -> None:
         """Send a reply now, after any that are still owed."""
         await self._settle()
-        self._unsent.append(Reply.of(status) if isinstance(status, str) else status)
+        if isinstance(status, str):  # aiosmtpd's; only the greeting may lack an enhanced code
+            is_greeting = status.endswith(self.__ident__)
+            status = Reply.of(status) if is_greeting else replies.with_status(Reply.of(status))
+        self._unsent.append(status)
         self._write()
         await self._flush()
 
@@ -170,7 +173,6 @@ class Session(SMTP):
 
     # Commands.
 
-    @syntax("EHLO hostname")
     async def smtp_EHLO(self, hostname: str) -> None:
         if not hostname:
             await self.push(replies.NEEDS_NAME)
@@ -184,18 +186,14 @@ class Session(SMTP):
             lines.append(b"STARTTLS")
         await self.push(b"".join(b"250-%b\r\n" % line for line in lines[:-1]) + b"250 " + lines[-1])
 
-    @syntax("LHLO hostname")
-    async def smtp_LHLO(self, hostname: str) -> None:
-        await self.smtp_EHLO(hostname)
+    smtp_LHLO = smtp_EHLO
 
-    @syntax("HELO hostname")
     async def smtp_HELO(self, hostname: str) -> None:
         if hostname:
             await self._start_afresh()
             self._offered = {}
-        await super().smtp_HELO(hostname)
+        await self.push(b"250 " + self.hostname.encode() if hostname else replies.NEEDS_NAME)
 
-    @syntax("STARTTLS", when="tls_context")
     async def smtp_STARTTLS(self, arg: str) -> None:
         if self._tls_protocol:
             await self.push(replies.ALREADY_TLS)
@@ -209,7 +207,6 @@ class Session(SMTP):
             self._end_transaction()
             self._offered = None
 
-    @syntax("XFORWARD attribute=value ...")
     async def smtp_XFORWARD(self, arg: str | None) -> None:
         await self._settle()
         if self._transaction:
@@ -220,7 +217,6 @@ class Session(SMTP):
         else:
             await self._answer(replies.BAD_XFORWARD)
 
-    @syntax("MAIL FROM:<address> [parameters]")
     async def smtp_MAIL(self, arg: str | None) -> None:
         await self._settle()
         refusal = None
@@ -237,7 +233,6 @@ class Session(SMTP):
             self._transaction = Transaction(self._relay.next_hop, envelope, self._offered)
         await self._answer(refusal)
 
-    @syntax("RCPT TO:<address> [parameters]")
     async def smtp_RCPT(self, arg: str | None) -> None:
         limit = self._config.limits.recipients
         if self._transaction and self._transaction.recipient_count >= limit:
@@ -253,7 +248,6 @@ class Session(SMTP):
             refusal = replies.BAD_RCPT
         await self._answer(refusal)
 
-    @syntax("DATA")
     async def smtp_DATA(self, arg: str | None) -> None:
         await self._settle(data_follows=not arg)
         transaction = self._transaction
@@ -271,17 +265,17 @@ class Session(SMTP):
         self._end_transaction()
         await self._flush()
 
-    @syntax("RSET")
     async def smtp_RSET(self, arg: str | None) -> None:
         if not arg:
             await self._start_afresh()
         await self._answer(replies.NO_ARGUMENT if arg else replies.OK)
 
-    @syntax("VRFY address")
     async def smtp_VRFY(self, arg: str | None) -> None:
         await self.push(replies.CANNOT_VERIFY)  # aiosmtpd's address parser raises on odd input
 
-    @syntax("QUIT")
+    async def smtp_HELP(self, arg: str | None) -> None:
+        await self.push(f"214 2.0.0 Commands: {' '.join(sorted(self._smtp_methods))}")
+
     async def smtp_QUIT(self, arg: str | None) -> None:
         await self._settle()
         self._hang_up(replies.BYE)

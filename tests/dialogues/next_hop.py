@@ -77,6 +77,8 @@ class NextHop:
             if verb == ("LHLO" if self.lmtp else "EHLO"):
                 offer = "".join(f"250-{name}\r\n" for name in ["hop.example", *self.extensions])
                 await say(verb, offer + ("250 STARTTLS" if self.tls else "250 HELP"))
+            elif verb == "HELO" and not self.lmtp:
+                await say(verb, "250 hop.example")
             elif verb == "STARTTLS":
                 await say(verb, "220 Go ahead")
                 await writer.start_tls(self.tls)

@@ -60,6 +60,7 @@ def test_a_fault_at_any_step_is_temporary(rig, step, fault):
         ("DATA", "250 Taken, without having seen it"),
         ("DATA", "354 Go ahead\r\n250 Taken, without having seen it"),
         ("MAIL", "354 Go ahead"),
+        ("MAIL", "503 5.5.1 Nested MAIL command"),
         ("RCPT", "250-One code\r\n550 and another"),
         ("DOT", "354 Go on"),
     ],

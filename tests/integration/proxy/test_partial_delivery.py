@@ -9,11 +9,14 @@ from hypothesis import strategies as st
 
 from filterd.errors import StoreError
 from filterd.store import deliveries
+from filterd.store.deliveries import Deliveries, Note, mark
 from filterd.store.memory import MemoryRecords
+from filterd.store.redis import RedisRecords
 from tests.dialogues.next_hop import NextHop
 from tests.dialogues.rig import MESSAGE, stuff
 
 ALICE, BOB, FULL = b"alice@example.org", b"bob@example.org", b"full@spam.example"
+NOTE = Note(delivered=frozenset([mark(ALICE)]), waiting=frozenset([mark(FULL)]))
 
 
 @pytest.fixture(autouse=True)
@@ -195,3 +198,46 @@ def test_unreadable_bytes_among_the_notes_do_not_stop_mail(rig):
     server = rig()
     server.run(server.engine.records.write("delivery-senders", {"7": b"junk"}))
     assert server.connect().send(ALICE) == [250]
+
+
+def test_an_identical_message_with_another_queue_id_is_no_retry(rig):
+    server = rig()
+    server.hop.script["DOT full"] = ["452 4.2.2 Mailbox full"]
+    client = server.connect()
+    for queue_id, code, expected in (
+        (b"4F2A1", 451, {ALICE: 1}),
+        (b"77B03", 250, {ALICE: 2, FULL: 1}),
+        (b"4F2A1", 250, {ALICE: 2, FULL: 2}),
+    ):
+        client.ask(b"XFORWARD IDENT=" + queue_id)
+        assert client.send(ALICE, FULL) == [code]
+        assert copies(server) == expected
+
+
+def test_an_address_that_is_given_twice_and_fails_once_is_not_skipped(rig):
+    server = rig(hop=NextHop(lmtp=True))
+    server.hop.script["DOT full"] = ["250 2.0.0 Saved", "452 4.2.2 Mailbox full"]
+    client = server.connect()
+    assert [client.send(FULL, FULL) for _ in range(2)] == [[451], [250]]
+    assert copies(server) == {FULL: 3}
+
+
+async def test_of_two_workers_that_read_a_note_together_only_one_obeys_it():
+    class Slow(MemoryRecords):
+        async def read(self, *reads):
+            found = await super().read(*reads)
+            await asyncio.sleep(0)
+            return found
+
+    records = Slow()
+    workers = [Deliveries(records, lambda: False) for _ in range(2)]
+    await workers[0].leave("key", b"sender", NOTE)
+    taken = await asyncio.gather(*(each.take("key", [mark(FULL)]) for each in workers))
+    assert taken == [NOTE, Note()]
+
+
+async def test_a_note_that_nobody_takes_expires(redis_server):
+    records = RedisRecords(redis_server.url, "")
+    await Deliveries(records, lambda: False).leave("key", b"sender", NOTE)
+    await records.close()
+    assert 6 * 86400 < int(redis_server.cli("ttl", "delivery:key")) <= 7 * 86400

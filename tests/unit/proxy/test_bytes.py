@@ -170,3 +170,11 @@ def test_a_dkim_signature_survives_unless_it_covers_our_fields(rig):
         client.send(BOB, message=signature + message)
         delivered = server.hop.deliveries[-1].data
         assert dkim.verify(delivered, dnsfunc=lambda *_, **__: record) == survives
+
+
+def test_a_held_file_that_comes_back_short_defers_the_message(rig, monkeypatch, logged):
+    monkeypatch.setattr("os.pread", lambda *_: b"Subject: cut\r\n")
+    server = rig()
+    assert server.connect().send(BOB, message=AWKWARD["long line"] * 3) == [451]
+    assert not server.hop.deliveries
+    assert logged()[0]["event"] == "delivery-failed"
