@@ -96,27 +96,27 @@ class HeaderFilter:
     def __init__(self, shadow: bool) -> None:
         self.changed = False
         self.flagged_earlier = False
-        self.in_body = False
+        self._in_body = False
         self._ours = _OUR_SHADOW_FIELD if shadow else _OUR_FIELD
         self._held = b"\n"  # the last byte dealt with, then those that are not yet
         self._dropping = False
 
     def feed(self, data: bytes, last: bool = False) -> bytes:
         """What can be passed on so far. The call with `last` gives up the rest."""
-        if self.in_body:
+        if self._in_body:
             return data
         text = self._held + data
         header_end = _HEADER_END.search(text)
         if header_end or last:
-            self.in_body = True
+            self._in_body = True
             decided = visible = header_end.start() + 1 if header_end else len(text)
         else:
             decided, visible = max(len(text) - _LOOKAHEAD, 1), len(text)
 
         kept = self._other_fields(text, decided, visible)
-        if self.in_body:
+        if self._in_body:
             kept.append(text[decided:])
-        self._held = b"" if self.in_body else text[decided - 1 :]
+        self._held = b"" if self._in_body else text[decided - 1 :]
         return b"".join(kept)
 
     def _other_fields(self, text: bytes, decided: int, visible: int) -> list[bytes]:

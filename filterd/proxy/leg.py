@@ -11,6 +11,8 @@ from filterd.proxy.envelope import Envelope, Recipient, xforward_commands
 from filterd.proxy.next_hop import NextHop
 from filterd.proxy.replies import TRY_LATER, Reply, one_for_all, with_status
 
+Outcome = dict[Recipient, Reply]
+
 _DATA = b"DATA\r\n"
 
 
@@ -21,11 +23,15 @@ class Leg:
         self.envelope = envelope
         self.mail_reply = TRY_LATER
         self.accepted: list[Recipient] = []  # on the present connection
-        self.refused: dict[Recipient, Reply] = {}
+        self.refused: Outcome = {}
         self._next_hop = next_hop
         self._connect_seconds = connect_seconds
         self._connection: Connection | None = None
         self._in_data = False
+
+    def twin(self, connect_seconds: float) -> "Leg":
+        """Another transaction for the same message."""
+        return Leg(self._next_hop, self.envelope, connect_seconds)
 
     async def propose(self, recipients: Sequence[Recipient], *, data: bool) -> list[Reply]:
         """The replies to these recipients' RCPT. MAIL goes first if due, and DATA last if asked."""
@@ -55,7 +61,7 @@ class Leg:
             if self._connection.failure:
                 self._refuse_all(self._connection.failure)
 
-    async def commit(self) -> dict[Recipient, Reply]:
+    async def commit(self) -> Outcome:
         """Every prepared recipient's fate."""
         outcome = dict(self.refused)
         if self._connection and self.accepted:

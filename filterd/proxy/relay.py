@@ -3,7 +3,6 @@
 filterd has no queue. A recipient's reply is 250 only where the next hop's was.
 """
 
-import asyncio
 from time import perf_counter
 
 from filterd import metrics
@@ -14,16 +13,13 @@ from filterd.logs import log_bug
 from filterd.proxy.copies import Copy, group_into_copies
 from filterd.proxy.envelope import Envelope, Recipient
 from filterd.proxy.fingerprint import fingerprint
-from filterd.proxy.leg import Leg
+from filterd.proxy.leg import Leg, Outcome
 from filterd.proxy.next_hop import NextHop
 from filterd.proxy.replies import DISK_FULL, TOO_BIG, TRY_LATER, Reply, one_for_all
 from filterd.proxy.report import log_message, outcome_of
+from filterd.proxy.sending import send_in_turn, send_together
 from filterd.store.deliveries import Deliveries, Note, mark
 from filterd.verdict import Verdict
-
-Outcome = dict[Recipient, Reply]
-
-SPARE_CONNECTION_SECONDS = 3  # after which a copy waits for another copy's connection instead
 
 _DELIVERED_EARLIER = Reply(b"250 2.0.0 Delivered at an earlier attempt")
 
@@ -86,7 +82,7 @@ class Relay:
         started = perf_counter()
         recipients = leg.envelope.recipients
         if self.lmtp:
-            outcome = await self._send_in_turn(leg, self._copies(message, recipients, verdicts))
+            outcome = await send_in_turn(leg, self._copies(message, recipients, verdicts))
         else:
             outcome = await self._send_to_those_waiting(leg, message, verdicts)
         metrics.stage_seconds["deliver"].observe(perf_counter() - started)
@@ -111,7 +107,7 @@ class Relay:
             waiting = [each for each in recipients if mark(each.address) not in delivered]
 
         copies = self._copies(message, waiting, verdicts)
-        send = self._send_together if len(copies) > 1 else self._send_in_turn
+        send = send_together if len(copies) > 1 else send_in_turn
         outcome = await send(leg, copies)
 
         if any(reply.temporary for reply in outcome.values()):
@@ -120,34 +116,3 @@ class Relay:
                 key = key or await fingerprint(leg.envelope, message.as_received())
                 await self._deliveries.leave(key, sender, Note(delivered, failed))
         return dict.fromkeys(recipients, _DELIVERED_EARLIER) | outcome
-
-    async def _send_in_turn(self, leg: Leg, copies: list[Copy]) -> Outcome:
-        outcome: Outcome = {}
-        for copy in copies:
-            await leg.prepare(copy.recipients, copy.top, copy.rest, alone=True)
-            outcome |= await leg.commit()
-        return outcome
-
-    async def _send_together(self, first: Leg, copies: list[Copy]) -> Outcome:
-        """Take every copy up to its final dot before committing any, so that few fail alone."""
-        first.release()
-        legs = [Leg(self.next_hop, first.envelope, SPARE_CONNECTION_SECONDS) for _ in copies]
-        try:
-            async with asyncio.TaskGroup() as group:
-                for leg, copy in zip(legs, copies, strict=True):
-                    group.create_task(
-                        leg.prepare(copy.recipients, copy.top, copy.rest, alone=False)
-                    )
-            admitted = [leg for leg in legs if not leg.mail_reply.temporary]
-            for leg in admitted:
-                for reply in leg.refused.values():
-                    if reply.temporary:
-                        return {each: reply for copy in copies for each in copy.recipients}
-            outcomes = await asyncio.gather(*(leg.commit() for leg in admitted))
-        finally:
-            for leg in legs:
-                leg.release()
-        # A next hop that takes few connections at once would turn these away at every retry too.
-        rest = [copy for leg, copy in zip(legs, copies, strict=True) if leg not in admitted]
-        outcomes.append(await self._send_in_turn(first, rest))
-        return {each: reply for outcome in outcomes for each, reply in outcome.items()}

@@ -1,6 +1,5 @@
 """A listener that speaks SpamAssassin's spamd protocol, for spamc and Exim."""
 
-import asyncio
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -21,9 +20,5 @@ async def serving(
     """Serve on a bound socket. Leaving stops accepting and finishes the requests in flight."""
     gate = Gate(listener, config)
     verbs = Verbs(listener, config, engine, gate.metrics)
-
-    def new_client() -> asyncio.Protocol:
-        return Connection(config, gate, verbs)
-
-    async with gate.open(sock, new_client):
+    async with gate.open(sock, lambda: Connection(config, gate, verbs)):
         yield

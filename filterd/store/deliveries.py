@@ -12,7 +12,8 @@ import hashlib
 import logging
 import time
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from filterd.errors import StoreError
@@ -62,18 +63,15 @@ class Deliveries:
     async def take(self, key: str, recipients: Iterable[bytes]) -> Note:
         """Remove and return the note, if one of these marks is waiting in it. Else an empty one."""
         record, names = f"delivery:{key}", ("delivered", "waiting")
-        try:
-            async with asyncio.timeout(STORE_SECONDS):
-                [values] = await self._records.read((record, names))
-                note = Note(*map(_unpack, values))
-                if note.waiting.isdisjoint(recipients):
-                    return Note()
-                # Of two identical messages that arrive together, only one is the retry.
-                unchanged = dict(zip(names, values, strict=True))
-                if await self._records.write(record, {}, drop=names, expect=unchanged):
-                    return note
-        except (StoreError, TimeoutError) as error:
-            self._pause(error)
+        async with self._step():
+            [values] = await self._records.read((record, names))
+            note = Note(*map(_unpack, values))
+            if note.waiting.isdisjoint(recipients):
+                return Note()
+            # Of two identical messages that arrive together, only one is the retry.
+            unchanged = dict(zip(names, values, strict=True))
+            if await self._records.write(record, {}, drop=names, expect=unchanged):
+                return note
         return Note()
 
     async def leave(self, key: str, sender: bytes, note: Note) -> None:
@@ -82,37 +80,35 @@ class Deliveries:
             return
         fields = {"delivered": b"".join(note.delivered), "waiting": b"".join(note.waiting)}
         expiry = {_bucket(sender): b"%d" % (time.time() + LIFETIME_SECONDS)}
-        try:
-            async with asyncio.timeout(STORE_SECONDS):
-                await self._records.write(_SENDERS, expiry, lifetime=LIFETIME_SECONDS)
-                await self._records.write(f"delivery:{key}", fields, lifetime=LIFETIME_SECONDS)
-        except (StoreError, TimeoutError) as error:
-            self._pause(error)
-        else:
+        async with self._step():
+            await self._records.write(_SENDERS, expiry, lifetime=LIFETIME_SECONDS)
+            await self._records.write(f"delivery:{key}", fields, lifetime=LIFETIME_SECONDS)
             self._paused_until = 0.0
-            await asyncio.sleep(TRUST_SECONDS + 0.01)
+        await asyncio.sleep(TRUST_SECONDS + 0.01)
 
     async def _refresh(self) -> None:
         started, now = time.monotonic(), time.time()
-        try:
-            async with asyncio.timeout(STORE_SECONDS):
-                self._buckets = {
-                    bucket
-                    async for page in self._records.fields(_SENDERS)
-                    for bucket, expiry in page.items()
-                    if expiry.isdigit() and int(expiry) > now
-                }
+        async with self._step():
+            self._buckets = {
+                bucket
+                async for page in self._records.fields(_SENDERS)
+                for bucket, expiry in page.items()
+                if expiry.isdigit() and int(expiry) > now
+            }
             self._trusted_until = started + TRUST_SECONDS
-        except (StoreError, TimeoutError) as error:
-            self._pause(error)
 
     def _available(self) -> bool:
         return time.monotonic() >= self._paused_until and not self._bypassed()
 
-    def _pause(self, error: Exception) -> None:
-        self._paused_until = time.monotonic() + _PAUSE_SECONDS
-        cause = str(error) or "the store is slow"
-        log("delivery-notes-failed", logging.WARNING, cause=cause)
+    @asynccontextmanager
+    async def _step(self) -> AsyncIterator[None]:
+        """Where the store fails or is slow, skip the rest of the block and leave it alone."""
+        try:
+            async with asyncio.timeout(STORE_SECONDS):
+                yield
+        except (StoreError, TimeoutError) as error:
+            self._paused_until = time.monotonic() + _PAUSE_SECONDS
+            log("delivery-notes-failed", logging.WARNING, cause=str(error) or "the store is slow")
 
 
 def _bucket(sender: bytes) -> str:

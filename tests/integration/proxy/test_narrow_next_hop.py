@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from filterd.proxy import relay
+from filterd.proxy import sending
 from tests.dialogues.next_hop import NextHop
 from tests.dialogues.rig import MESSAGE, below_our_fields, stuff
 
@@ -34,7 +34,7 @@ def of_size(size, top=b""):
 
 @pytest.mark.parametrize("refusal", [b"421 4.7.0 Too many connections\r\n", b"554 Busy\r\n", None])
 def test_copies_take_turns_on_a_single_connection(rig, monkeypatch, refusal):
-    monkeypatch.setattr(relay, "SPARE_CONNECTION_SECONDS", 0.05)
+    monkeypatch.setattr(sending, "SPARE_CONNECTION_SECONDS", 0.05)
     server = rig(hop=OneAtATime(refusal))
     assert server.connect().send(BOB, SPAMMED, UNSURE) == [250]
     assert [each.recipients for each in server.hop.deliveries] == [[BOB], [SPAMMED], [UNSURE]]
