@@ -47,7 +47,8 @@ class RedisRecords:
             self._client: Any = connect(url)
         except (ValueError, TypeError, RedisError, RedisClusterException) as error:
             # A URL that does not parse may have its password in the error's text.
-            cause = "write @ : / ? # in a password as %40 %3A %2F %3F %23" if "@" in url else error
+            advice = "check its options, and write @ : / ? # in a password as %40 %3A %2F %3F %23"
+            cause = advice if "@" in url else error
             raise ConfigError(f"store url: not a Redis URL; {cause}") from None
         parts = urlsplit(url)
         self._name = f"Redis at {parts.netloc.rpartition('@')[2] or parts.path}"

@@ -47,4 +47,5 @@ def connect(url: str) -> Redis | RedisCluster:
     }
     sentinel = Sentinel(nodes, sentinel_kwargs=for_sentinels)
     master: Redis = sentinel.master_for(unquote(service), socket_timeout=None, **options)
+    master.connection_pool.make_connection()  # type: ignore[no-untyped-call]  # tries the options
     return master
