@@ -7,7 +7,7 @@ from pathlib import Path
 
 import uvloop
 
-from tests.bench import commands, scale, serving
+from tests.bench import commands, growth, scale, serving
 from tests.bench.bench import Bench
 from tests.bench.samples import PARTS, Samples
 from tests.servers.debian import Unavailable
@@ -16,7 +16,15 @@ GROUPS = {
     group.__name__: group
     for group in (
         *(serving.proxy, serving.report, commands.score, commands.learn, serving.recipients),
-        *(scale.users, scale.site, scale.delay, serving.redis, scale.memory, commands.start),
+        *(
+            scale.users,
+            scale.site,
+            scale.delay,
+            serving.redis,
+            scale.memory,
+            commands.start,
+            growth.growth,
+        ),
     )
 }
 _LINE = "{:44}{:>11}  {:18}{:>11}{:>7}  {:12}{}"

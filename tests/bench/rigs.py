@@ -64,9 +64,10 @@ class Filterd(Rig):
     def engine(self):
         return open_engine(self.config)
 
-    async def teach(self, user, samples):
+    async def teach(self, samples_by_user):
         async with self.engine() as engine:
-            await engine.learn_many(user, [Report(*sample) for sample in samples], Source.CLI)
+            for user, samples in samples_by_user.items():
+                await engine.learn_many(user, [Report(*one) for one in samples], Source.CLI)
 
     async def wait_for_sweep(self):
         """It comes once after the start, and then only every six hours."""
@@ -107,9 +108,8 @@ async def filterd_rig(folder, samples, users=USERS, reports=REPORTS):
         rig = Filterd(folder, sink.sockets[0].getsockname()[1])
         stack.enter_context(rig.redis)
         lessons = samples.to_teach(SITE_LESSONS + users * reports)
-        await rig.teach(SITE, lessons[:SITE_LESSONS])
-        for number, user in enumerate(rig.users[:users]):
-            await rig.teach(user, lessons[SITE_LESSONS + number :: users])
+        own = {rig.users[at]: lessons[SITE_LESSONS + at :: users] for at in range(users)}
+        await rig.teach({SITE: lessons[:SITE_LESSONS], **own})
         rig.start()
         stack.callback(rig.daemon.kill)
         rig.http = Http(rig.daemon.http_port, rig.daemon.token)

@@ -128,7 +128,7 @@ async def delay(bench):
             while not aged:  # which must wait for any compaction that is under way
                 await asyncio.sleep(0.2)
                 snapshot, _ = await journal.ends()
-                old = replace(snapshot, time=0)  # so old that a new one is due
+                old = replace(snapshot, time=0.0)  # so old that a new one is due
                 expect = {"snapshot": msgpack.encode(snapshot), "lease": None}
                 put = {"snapshot": msgpack.encode(old)}
                 aged = await engine.records.write(RECORD, put, expect=expect)

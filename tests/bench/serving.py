@@ -74,8 +74,7 @@ async def recipients(bench):
     rig = await bench.filterd()
     users = [f"member{number}@example.org" for number in range(_RECIPIENTS)]
     lessons = bench.samples.to_teach(REPORTS)  # the same for all, so that they agree
-    for user in users:
-        await rig.teach(user, lessons)
+    await rig.teach(dict.fromkeys(users, lessons))
 
     def sending(client, users):
         return lambda samples: rig.cost(
