@@ -3,8 +3,9 @@
 import asyncio
 import logging
 import socket
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
@@ -50,24 +51,21 @@ class _InFlight:
                 return
 
 
-class _TurnAway(asyncio.Protocol):
+class _Door(asyncio.Protocol):
+    """Hands a client to aiohttp, which by itself would let them use up mail's file descriptors."""
+
+    def __init__(self, server: web.Server, config: Config) -> None:
+        self._server, self._config = server, config
+
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        transport.close()
-
-
-def _capped(server: web.Server, config: Config) -> Callable[[], asyncio.BaseProtocol]:
-    """Without a limit, HTTP clients could use up the file descriptors that mail needs."""
-    name, refused = config.http.listen, metrics.refused_connections.labels(config.http.listen)
-
-    def new_client() -> asyncio.BaseProtocol:
-        if len(server.connections) < config.limits.connections:
-            return server()
-        refused.inc()
-        cause = "too many connections (limits.connections)"
+        if len(self._server.connections) < self._config.limits.connections:
+            transport.set_protocol(handler := self._server())
+            handler.connection_made(transport)
+            return
+        name, cause = self._config.http.listen, "too many connections (limits.connections)"
+        metrics.refused_connections.labels(name).inc()
         log("connection-refused", logging.WARNING, listener=name, cause=cause)
-        return _TurnAway()
-
-    return new_client
+        transport.close()
 
 
 def build_app(config: Config, engine: Engine, token: str) -> web.Application:
@@ -95,7 +93,7 @@ async def serving(
     )
     await runner.setup()
     assert runner.server
-    listening = await accept_on(sock, _capped(runner.server, config))
+    listening = await accept_on(sock, partial(_Door, runner.server, config))
     try:
         yield
     finally:

@@ -67,18 +67,24 @@ async def test_a_malformed_request_does_not_put_the_token_in_the_log(api, caplog
     assert api.token not in caplog.text
 
 
-async def test_connections_past_the_limit_are_closed_and_silent_ones_time_out(start_api, caplog):
-    api = await start_api(limits={"connections": 1, "idle_seconds": 0.5})
-    silent, first = await asyncio.open_connection(*api.address)
-    await asyncio.sleep(0.01)
-    surplus, second = await asyncio.open_connection(*api.address)
-    assert await surplus.read() == b""
-    assert "connection-refused" in caplog.text
-    assert await silent.read() == b""
-    first.close()
-    second.close()
-    await asyncio.sleep(0.01)
+async def test_connections_past_the_limit_are_closed(start_api, caplog):
+    api = await start_api(limits={"connections": 1})
     assert (await api("GET", "/healthz")).status == 200
+    reader, writer = await asyncio.open_connection(*api.address)
+    assert await reader.read() == b""
+    writer.close()
+    assert "connection-refused" in caplog.text
+    assert (await api("GET", "/healthz")).status == 200
+
+
+async def test_a_silent_client_gives_up_its_place(start_api, caplog):
+    api = await start_api(limits={"connections": 1, "idle_seconds": 0.05})
+    for _ in range(2):
+        reader, writer = await asyncio.open_connection(*api.address)
+        assert await reader.read() == b""
+        writer.close()
+        await writer.wait_closed()
+    assert "connection-refused" not in caplog.text
 
 
 async def test_unknown_path_and_method(api):

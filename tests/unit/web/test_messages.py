@@ -137,5 +137,6 @@ async def test_unfinished_report_teaches_nothing(start_api, hangs_up, caplog):
     else:
         assert b" 408 " in await reader.readline()
     writer.close()
+    await writer.wait_closed()
     assert await api.engine.accounts.lessons("alice@example.org") == []
     assert not caplog.records
