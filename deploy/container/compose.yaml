@@ -16,20 +16,22 @@ services:
     tmpfs: [/tmp]
     stop_grace_period: 90s  # to finish the messages in flight
     depends_on: [redis]
-    networks: [default, store]
     extra_hosts: ["host.docker.internal:host-gateway"]
     ports: ["127.0.0.1:10025:10025", "127.0.0.1:9725:9725"]
     volumes:
       - ./filterd.toml:/etc/filterd/filterd.toml:ro
       - filterd:/var/lib/filterd
+      - redis:/run/redis:ro
 
   redis:
     <<: *service
     image: redis:8
     user: redis
     # Lessons cannot be made again, so write each one down and evict none.
-    command: redis-server --appendonly yes --maxmemory-policy noeviction
-    networks: [store]
+    command: >-
+      redis-server --appendonly yes --maxmemory-policy noeviction
+      --port 0 --unixsocket /data/redis.sock --unixsocketperm 666
+    network_mode: none  # only those who mount its volume reach it, and the host's users do not
     volumes: ["redis:/data"]
 
   prometheus:
@@ -60,8 +62,6 @@ networks:
       config:
         - subnet: 172.30.97.0/24
           gateway: 172.30.97.1  # filterd.toml trusts this address
-  store:
-    internal: true
 
 volumes:
   filterd:

@@ -35,6 +35,13 @@ def test_filterd_listens_on_the_published_ports_and_trusts_only_the_gateway():
     assert config.networks == [ip_network(network["gateway"])]
 
 
+def test_redis_is_reached_only_through_the_socket_in_its_volume():
+    redis, url = SERVICES["redis"], load_config(FOLDER / "filterd.toml").store_url
+    assert (redis["network_mode"], redis["volumes"]) == ("none", ["redis:/data"])
+    assert "redis:/run/redis:ro" in SERVICES["filterd"]["volumes"]
+    assert f"--unixsocket {url.replace('unix:///run/redis', '/data')} " in redis["command"]
+
+
 def test_prometheus_differs_from_the_plain_set_up_only_in_its_target():
     plain = (DEPLOY / "prometheus/prometheus.yml").read_text().replace("127.0.0.1", "filterd")
     assert yaml.safe_load((FOLDER / "prometheus.yml").read_text()) == yaml.safe_load(plain)

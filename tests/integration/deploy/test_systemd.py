@@ -1,5 +1,6 @@
 """The units pass systemd's own checks, and run commands that filterd has."""
 
+import os
 import shlex
 import subprocess
 from pathlib import Path
@@ -16,6 +17,8 @@ UNITS = ["filterd.service", "filterd-import.service", "filterd-import.timer"]
 @pytest.fixture
 def analyze(tmp_path):
     """systemd-analyze, on a system that holds these units and the programs that they name."""
+    if os.geteuid() and not Path("/run/systemd").is_dir():
+        pytest.skip("systemd-analyze needs /run/systemd, which only root can make")
     system = tmp_path / "etc/systemd/system"
     system.mkdir(parents=True)
     stock = next(bundles.root("systemd").glob("**/systemd/system/sysinit.target")).parent
