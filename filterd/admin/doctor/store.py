@@ -13,6 +13,7 @@ async def check(engine: Engine) -> AsyncIterator[Finding]:
     try:
         site = await engine.site()
         risks = await engine.records.warnings()
+        logins = [name async for name in engine.accounts.names() if "@" not in name]
     except DamagedModelError as error:
         yield problem("store", str(error), "Run filterd check --rebuild.")
         return
@@ -34,4 +35,11 @@ async def check(engine: Engine) -> AsyncIterator[Finding]:
             "models",
             f"{known}, so it will flag little",
             f"Teach it {ENOUGH_LESSONS} or more of each, with filterd import or filterd learn.",
+        )
+    if logins:
+        name = min(logins)
+        yield warning(
+            "models",
+            f"{name} is a login name, and mail that is addressed with a domain misses its model",
+            f"Set users.domains, then run filterd user rename {name} {name}@DOMAIN.",
         )

@@ -45,6 +45,15 @@ def test_a_sound_site_has_no_complaint(make_site):
         assert site("doctor").out.endswith("0 problems, 0 warnings\n")
 
 
+def test_a_model_that_only_a_login_name_reaches(make_site):
+    site = make_site()
+    site("learn", "--ham", "--user", "alice", site.mail("ham", 1))
+    assert "alice is a login name" in complaints(site, "models")
+    site.add_settings('[users]\ndomains = ["example.org"]')
+    site("user", "rename", "alice", "alice@example.org")
+    assert "login name" not in complaints(site, "models")
+
+
 def test_redis_settings_that_lose_lessons(make_site, redis_server):
     site = make_site("redis")
     redis_server.cli("config", "set", "appendonly", "no", "maxmemory", "1gb")
