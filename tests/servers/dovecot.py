@@ -14,6 +14,11 @@ ssl = no
 log_path = /var/log/dovecot{version}.log
 recipient_delimiter = +
 postmaster_address = postmaster@example.org
+namespace inbox {{
+  mailbox Roskakori {{
+    special_use = \\Trash
+  }}
+}}
 service imap-login {{
   inet_listener imap {{
     port = {port}

@@ -1,6 +1,6 @@
 # Dovecot runs this when an IMAP client moves, copies or appends a message.
 # Into Junk is spam. Out of Junk is ham, unless the message was thrown away.
-require ["copy", "environment", "imapsieve", "regex", "variables",
+require ["copy", "environment", "imapsieve", "regex", "special-use", "variables",
          "vnd.dovecot.imapsieve", "vnd.dovecot.pipe"];
 
 # The usual names. Add your users' own, then run sievec on this file.
@@ -20,7 +20,13 @@ set "is_junk" "(^|[./])(${junk})$";
 set "within_junk" "(^|[./])(${junk})([./]|$)";
 set "within_trash" "(^|[./])(${trash})([./]|$)";
 
-if environment :regex "imap.mailbox" "${within_trash}" {
+if environment :matches "imap.mailbox" "*" {
+    set "folder" "${1}";
+}
+
+# A folder that the server marks as \Trash (RFC 6154) may have any name.
+if anyof (environment :regex "imap.mailbox" "${within_trash}",
+          specialuse_exists "${folder}" "\\Trash") {
     stop;
 }
 

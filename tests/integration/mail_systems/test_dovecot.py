@@ -108,6 +108,7 @@ MOVES = [
     ("Junk", "Trash", None),
     ("Junk", "deleted items", None),
     ("Junk", "Корзина", None),
+    ("Junk", "Roskakori", None),  # in no list, but Dovecot marks it as \Trash
     ("Junk", "Trash.Old", None),
     ("Junk", "Junk.Old", None),
     ("INBOX", "Trash.Junk", None),
