@@ -50,7 +50,7 @@ class SqliteRecords:
     def _connect(self) -> sqlite3.Connection:
         create_private(self._path, _empty_database)
         connection = sqlite3.connect(
-            self._path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            self._path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )
         connection.executescript(_SCHEMA + _SETTINGS)
         self._connections.append(connection)
