@@ -111,7 +111,11 @@ class Site(ExitStack):
         route = {"virtual_transport": f"lmtp:inet:127.0.0.1:{port}"}
         if placement == "smtp":
             route = {"content_filter": f"smtp:[127.0.0.1]:{port}"}
-        as_deployed = {f"{placement}_line_length_limit": 0, "disable_mime_output_conversion": "yes"}
+        as_deployed = {
+            f"{placement}_line_length_limit": 0,
+            f"{placement}_send_xforward_command": "yes",
+            "disable_mime_output_conversion": "yes",
+        }
         self.postfix = self.enter_context(
             Postfix(host, virtual_mailbox_maps="static:ok", **route, **as_deployed)
         )
@@ -143,7 +147,7 @@ def plan(names, kills, chance):
     return rounds
 
 
-def run(placement, messages, kills, seed, store="redis"):
+def run(placement, messages, kills, seed, store="redis", reloads=False):
     chance, tally, killed = random.Random(seed), Tally(), Counter()
     with Site() as site, ThreadPoolExecutor(4) as senders:
         site.start(placement, store)
@@ -153,14 +157,14 @@ def run(placement, messages, kills, seed, store="redis"):
                     senders.submit(site.postfix.send, numbered(number), *recipients_of(number))
                     for number in range(index, messages, kills)
                 ]
-                if index % 3 == 2:  # so that some kills come during a reload
+                if reloads and index % 3 == 2:  # so that some kills come during a reload
                     site.daemon.process.send_signal(signal.SIGHUP)
                 site.wait_for_a_delivery(batch)
                 site.kill(victims, chance)
                 killed.update(victims)
                 assert not any(sent.result() for sent in batch), "Postfix refused a recipient"
         wait_until(lambda: not site.postfix.queue(), 60 + messages / 5)
-        wait_until(lambda: not any((site.daemon.state_dir / "spool/new").iterdir()))
+        wait_until(lambda: not reporters.waiting())
 
         tally.kills = dict(sorted(killed.items()))
         tally.count_mail(messages, site.sink.copies())
@@ -182,10 +186,13 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--placement", choices=PLACEMENTS, help="default: both")
     parser.add_argument("--store", choices=["redis", "sqlite"], default="redis")
+    parser.add_argument("--reloads", action="store_true", help="SIGHUP in every third round")
     options, passed = parser.parse_args(), True
     for placement in [options.placement] if options.placement else PLACEMENTS:
         started = time.monotonic()
-        tally = run(placement, options.messages, options.kills, options.seed, options.store)
+        tally = run(
+            placement, options.messages, options.kills, options.seed, options.store, options.reloads
+        )
         passed &= tally.passed
         outcome = "passed" if tally.passed else "FAILED"
         print(f"{placement}: {outcome} in {time.monotonic() - started:.0f} s")

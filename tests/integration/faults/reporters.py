@@ -13,6 +13,7 @@ from filterd.message.digest import digest
 from tests.mail import make_mail
 
 PEOPLE = [f"reporter{number}@example.org" for number in range(8)]
+_MOST_WAITING = 100  # or on a busy host the spool would take longer to drain than the run
 
 
 class Reporters:
@@ -39,6 +40,9 @@ class Reporters:
         for thread in self._threads:
             thread.join()
 
+    def waiting(self):
+        return len(list((self._daemon.state_dir / "spool/new").iterdir()))
+
     async def missing(self):
         """How many acknowledged reports the store does not reflect."""
         async with open_engine(load_config(self._daemon.config_path)) as engine:
@@ -52,6 +56,8 @@ class Reporters:
     def _keep_reporting(self, index, send):
         chance = random.Random(f"{self._seed} {index}")
         while not self._stop.wait(chance.uniform(0, 0.1)):
+            if send == self._through_spool and self.waiting() > _MOST_WAITING:
+                continue
             person, (right, wrong) = chance.choice(PEOPLE), chance.sample(["spam", "ham"], 2)
             message = make_mail(right, next(self._numbers))
             key = person, digest(message)

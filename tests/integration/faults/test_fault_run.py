@@ -5,7 +5,7 @@ from tests.integration.faults.fault_run import PLACEMENTS, Tally, numbered, reci
 
 @pytest.mark.parametrize("placement", PLACEMENTS)
 def test_killing_each_process_loses_no_mail_and_no_lesson(placement):
-    tally = run(placement, messages=120, kills=4, seed=1)
+    tally = run(placement, messages=120, kills=4, seed=1, reloads=True)
     assert tally.passed, tally
     assert tally.reports_acknowledged and tally.messages_with_differing_verdicts
 
