@@ -83,7 +83,8 @@ class Daemon(Server):
             with _DIRECT.open(request, timeout=60) as answer:
                 return answer.status, answer.read()
         except urllib.error.HTTPError as answer:
-            return answer.code, answer.read()
+            with answer:
+                return answer.code, answer.read()
 
     def metric(self, name, **labels):
         """The sum of the samples that have this name and these labels."""
