@@ -125,6 +125,11 @@ class Site(ExitStack):
         last = self.sink.last_delivery()
         wait_until(lambda: self.sink.last_delivery() != last or all(one.done() for one in batch))
 
+    def queue_is_empty(self):
+        self.postfix.flush()  # or a retry can sit in its incoming queue for minutes
+        time.sleep(1)
+        return not self.postfix.queue()
+
     def kill(self, victims, chance):
         """kill -9, and start them again after a while. A worker is the daemon's to replace."""
         if "worker" in victims:
@@ -163,7 +168,7 @@ def run(placement, messages, kills, seed, store="redis", reloads=False):
                 site.kill(victims, chance)
                 killed.update(victims)
                 assert not any(sent.result() for sent in batch), "Postfix refused a recipient"
-        wait_until(lambda: not site.postfix.queue(), 60 + messages / 5)
+        wait_until(site.queue_is_empty, 60 + messages / 5)
         wait_until(lambda: not reporters.waiting())
 
         tally.kills = dict(sorted(killed.items()))
