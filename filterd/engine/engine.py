@@ -71,7 +71,7 @@ class Engine:
         try:
             models = await self._models_in_transit(users)
             whole = [model for model in models if model and not model.damaged]
-            scored = iter(self._verdicts(prefix, whole) if whole else ())
+            scored = iter(await self._verdicts_in_step(prefix, whole) if whole else ())
             verdicts = [
                 next(scored)
                 if model and not model.damaged
@@ -88,11 +88,19 @@ class Engine:
         metrics.stage_seconds["score"].observe(time.perf_counter() - started)
         return verdicts
 
+    async def _verdicts_in_step(self, prefix: bytes, users: Sequence[UserModel]) -> list[Verdict]:
+        """Messages that woke together take each step together, while its code is in the cache."""
+        features = self._recipe.features(prefix)
+        await asyncio.sleep(0)
+        verdicts = self._recipe.verdicts(features, self._cache.site, users)
+        await asyncio.sleep(0)
+        return verdicts
+
     async def _models_in_transit(self, users: Sequence[str]) -> Sequence[UserModel | None]:
         if not self.breaker.is_open:
             try:
                 async with asyncio.timeout(self.config.limits.scoring_seconds):
-                    return await self._cache.fresh(users)
+                    return await self._cache.fresh(users, gather=True)
             except (FilterdError, TimeoutError) as error:
                 self._late.update(users if isinstance(error, TimeoutError) else ())
                 self.breaker.trip(error)

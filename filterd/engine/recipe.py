@@ -28,8 +28,6 @@ class Recipe:
             kind = Bernoulli if config.model.kind == "bernoulli" else Multinomial
             self.classifier = kind(config.model)
         self._last: tuple[bytes | None, Features] = None, no_features()
-        self._last_question: Sequence[object] = ()
-        self._last_verdicts: list[Verdict] = []
 
     def features(self, message: bytes) -> Features:
         """Remembers the last message, which a replay scores and then learns."""
@@ -39,13 +37,8 @@ class Recipe:
         return self._last[1]
 
     def verdicts(self, found: Features, site: Model, users: Sequence[UserModel]) -> list[Verdict]:
-        """Remembers the last answer too. A model's totals are replaced at each change."""
-        question, verdicts = [found, site.totals, *users], self._last_verdicts
-        if list(map(id, question)) != list(map(id, self._last_question)):
-            scores = self.classifier.score(found, site, [user.counts for user in users])
-            verdicts = list(map(self._decide, scores, users))
-            self._last_question, self._last_verdicts = question, verdicts
-        return verdicts
+        scores = self.classifier.score(found, site, [user.counts for user in users])
+        return list(map(self._decide, scores, users))
 
     def _decide(self, score: Score, user: UserModel) -> Verdict:
         thresholds = user.state.thresholds or self._thresholds

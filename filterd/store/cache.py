@@ -11,6 +11,7 @@ from itertools import filterfalse
 from filterd import metrics
 from filterd.bayes.counts import HAM, LESSONS, SPAM, Counts, Site
 from filterd.errors import DamagedModelError
+from filterd.paging import until_idle
 from filterd.store.format import Format, empty_site, require_format
 from filterd.store.journal import (
     MARK,
@@ -34,6 +35,7 @@ from filterd.verdict import Label
 
 _ENTRY_BYTES = 1500  # what Python holds for a cached user, apart from the counts
 _LOAD_ATTEMPTS = 3
+_GATHER_SECONDS = 0.002
 
 
 class ModelCache:
@@ -54,22 +56,27 @@ class ModelCache:
         self._waiting: dict[asyncio.Future[list[UserModel]], Sequence[str]] = {}
         self._checker: asyncio.Task[None] | None = None
 
-    async def fresh(self, users: Sequence[str]) -> list[UserModel]:
-        """The users' models. They and the site then hold every lesson acknowledged so far."""
+    async def fresh(self, users: Sequence[str], *, gather: bool = False) -> list[UserModel]:
+        """The users' models. They and the site then hold every lesson acknowledged so far.
+
+        With `gather`, a busy worker first lets more messages come, to share the look at the store.
+        """
         answer = asyncio.get_running_loop().create_future()
         self._waiting[answer] = users
         if not self._checker or self._checker.done():
-            self._checker = asyncio.create_task(self._check_for_those_waiting())
+            self._checker = asyncio.create_task(self._check_for_those_waiting(gather))
         try:
             models: list[UserModel] = await answer
         finally:
             self._waiting.pop(answer, None)
         return models
 
-    async def _check_for_those_waiting(self) -> None:
+    async def _check_for_those_waiting(self, gather: bool) -> None:
         """One look at the store serves all who asked before it began, and they wake together."""
-        while waiting := self._waiting:
-            self._waiting = {}
+        while self._waiting:
+            if gather:
+                await until_idle(_GATHER_SECONDS)
+            waiting, self._waiting = self._waiting, {}
             try:
                 models = await self._refresh(set().union(*waiting.values()))
             except Exception as error:

@@ -19,6 +19,7 @@ _LAST_FEATURE = (1 << 32) - 1
 _LEAST_JOURNAL_BYTES = 1 << 19
 _GRACE_SECONDS = 3  # for every worker to read the entries that a snapshot has replaced
 _MAX_AGE_SECONDS = 86400  # so that forgotten lessons leave the journal of a quiet site too
+_PAUSE_SECONDS = 0.005  # between chunks, which leaves most of the worker to the mail
 _LEASE_SECONDS = 15
 _HEARTBEAT_SECONDS = 2  # within which the holder of a lease writes again
 _decode_token = decoder(tuple[float, bytes])
@@ -105,7 +106,8 @@ async def compact(journal: Journal) -> None:
     async with leased(journal) as lease:
         old, head = await journal.ends()
         await _trim(journal, old)
-        changes = [counts_in(page) async for page in journal.entries(old.position, head)]
+        entries = journal.entries(old.position, head)
+        changes = [await asyncio.to_thread(counts_in, page) async for page in entries]
         new = Snapshot(head, 0, old.position.number + 1, 1 - old.side)
         starts = old.starts or [0]
         for index, (start, end) in enumerate(
@@ -117,5 +119,6 @@ async def compact(journal: Journal) -> None:
             if old.starts:
                 terms.append(await journal.chunk(old, index))
             new = await add_chunks(lease, new, await asyncio.to_thread(Counts.sum, terms), start)
+            await asyncio.sleep(_PAUSE_SECONDS)
         replaced = [old.chunk_field(index) for index in range(len(old.starts))]
         await lease.write({"snapshot": msgpack.encode(replace(new, time=time.time()))}, replaced)

@@ -19,19 +19,27 @@ class Client:
         self._idle = []
 
     async def send(self, request):
-        while self._idle and self._idle[-1][0].at_eof():
-            self._idle.pop()[1].close()
-        if self._idle:
-            reader, writer = self._idle.pop()
-        else:
-            reader, writer = await asyncio.open_connection("127.0.0.1", self.port)
-            await self._greet(reader, writer)
-        answer, reusable = await self._exchange(reader, writer, request)
+        """As an MTA does, it tries another connection where a reload has closed one."""
+        for attempts_left in reversed(range(len(self._idle) + 3)):
+            kept = bool(self._idle)
+            reader, writer = self._idle.pop() if kept else await self._connect()
+            try:
+                if not kept:
+                    await self._greet(reader, writer)
+                answer, reusable = await self._exchange(reader, writer, request)
+                break
+            except (ConnectionError, EOFError):
+                writer.close()
+                if not attempts_left:
+                    raise
         if reusable:
             self._idle.append((reader, writer))
         else:
             writer.close()
         return answer
+
+    def _connect(self):
+        return asyncio.open_connection("127.0.0.1", self.port)
 
     async def _greet(self, reader, writer):
         pass
@@ -62,8 +70,12 @@ class Smtp(Client):
 
     async def _exchange(self, reader, writer, request):
         envelope, data, replies = request
+        if writer.is_closing():
+            raise EOFError
         writer.write(envelope)
         while not (reply := await reader.readline()).startswith(b"354"):
+            if not reply or reply.startswith(b"421"):
+                raise EOFError
             assert reply.startswith(b"250"), reply
         writer.write(data)
         for _ in range(replies):
