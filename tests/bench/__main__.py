@@ -52,6 +52,7 @@ def parse_arguments():
 
 async def main(arguments):
     random.seed(0)
+    status = 0
     if not arguments.mail:
         print("Generated mail is only a rough guide. For real mail: make bench MAIL=folder")
     samples = Samples(arguments.mail, arguments.part)
@@ -65,7 +66,11 @@ async def main(arguments):
                         print(_LINE.format(*row.cells()).rstrip(), flush=True)
                 except Unavailable as cause:
                     print(f"{name}: skipped; {cause}", flush=True)
+                except AssertionError as cause:  # a server did not do the work that was timed
+                    print(f"{name}: failed; {cause}", flush=True)
+                    status = 1
+    return status
 
 
 if __name__ == "__main__":
-    uvloop.run(main(parse_arguments()))
+    raise SystemExit(uvloop.run(main(parse_arguments())))

@@ -158,7 +158,7 @@ async def rspamd_rig(folder, samples):
         _copy_patterns(_KEPT_PATTERNS, patterns)
         with server:
             rig = RspamdRig(redis, server)
-            await rig.cost(rig.reports(samples.to_teach(SITE_LESSONS + USERS * REPORTS)))
+            await rig.cost(rig.reports(samples.training[: SITE_LESSONS + USERS * REPORTS]))
             await rig.settle()
             _copy_patterns(patterns, _KEPT_PATTERNS)
             async with aclosing(rig.scanner), aclosing(rig.controller):

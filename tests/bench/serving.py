@@ -3,7 +3,7 @@
 import asyncio
 import statistics
 from functools import partial
-from itertools import cycle
+from itertools import chain, cycle
 
 from filterd.verdict import Label
 from tests.bench.bench import Row
@@ -95,17 +95,18 @@ async def redis(bench):
     async with filterd_rig(bench.new_folder(), bench.samples, users=0) as ours:
         await asyncio.sleep(4)  # for the journal's replaced entries to go
         before = redis_bytes(ours.redis)
-        mail = [bench.samples.take(SMALL, REPORTS) for _ in range(USERS)]
-        for user, samples in zip(ours.users, mail, strict=True):
-            await ours.cost(ours.reports(samples, [user]))
+        mail = [bench.samples.take_in_batches(SMALL, REPORTS) for _ in range(USERS)]
+        for user, batches in zip(ours.users, mail, strict=True):
+            await ours.cost(ours.reports(chain(*batches), [user]))
         await asyncio.sleep(5)
         each = (redis_bytes(ours.redis) - before) / USERS / 1000
     # rspamd keeps a user's model as it keeps its one model, so that one stands in for it.
     sizes = []
     theirs.redis.cli("swapdb", 0, 1)
-    for samples in mail:
+    for batches in mail:
         before = redis_bytes(theirs.redis)
-        await theirs.cost(theirs.reports(samples))
+        for batch in batches:
+            await theirs.cost(theirs.reports(batch))
         sizes.append((redis_bytes(theirs.redis) - before) / 1000)
         theirs.redis.cli("flushdb")
     theirs.redis.cli("swapdb", 0, 1)
