@@ -59,11 +59,32 @@ class Refits:
 
     async def settle(self, user: str) -> None:
         """Weigh all of the user's lessons if that is due, and else those with no weight yet."""
+        state = await self._ledger.reporters.state(user)
+        if is_due(state):
+            # Refits by two workers at once spoil each other, so the later to finish goes again.
+            while not await self._refit_all_alone(user):
+                pass
+        elif state.unweighed:
+            await self._refit(user, everything=False)
+
+    async def _refit_all_alone(self, user: str) -> bool:
+        """False where another refit finished meanwhile."""
+        before, alone = await self._ledger.reporters.state(user), False
+
+        def finish(model: UserModel, _: dict[bytes, Taught]) -> Revision:
+            nonlocal alone
+            state = model.state
+            if alone := state.refits == before.refits:
+                unsettled = max(state.unsettled - before.unsettled, 0)
+                state = replace(state, unsettled=unsettled, refits=state.refits + 1)
+            return Revision(state)
+
+        await self._refit(user, everything=True)
+        await self._ledger.revise(user, [], finish)
+        return alone
+
+    async def _refit(self, user: str, everything: bool) -> None:
         reporters = self._ledger.reporters
-        state = await reporters.state(user)
-        everything = is_due(state)
-        if not (everything or state.unweighed):
-            return
         wanted = [one for one in await reporters.lessons(user) if everything or not one.weights]
         taught = [one async for page in reporters.taught(user, wanted) for one in page]
         old = interleave([one for one in taught if one.lesson.label is label] for label in Label)
@@ -72,8 +93,6 @@ class Refits:
         async for page in pages(changed, PAGE):
             digests = [taught.lesson.digest for taught, _ in page]
             await self._ledger.revise(user, digests, partial(_reweigh, page))
-        if everything:
-            await self._ledger.revise(user, [], partial(_settled, state.unsettled))
 
     async def _weigh_again(self, user: str, lessons: list[Taught]) -> list[Taught]:
         keys = await asyncio.to_thread(features_in, lessons)
@@ -99,7 +118,3 @@ def _reweigh(
     present = {taught.lesson for taught in found.values()}
     kept = [(old, new) for old, new in pairs if old.lesson in present]
     return Revision(model.state, [old for old, _ in kept], [new for _, new in kept])
-
-
-def _settled(count: int, model: UserModel, _: dict[bytes, Taught]) -> Revision:
-    return Revision(replace(model.state, unsettled=max(model.state.unsettled - count, 0)))

@@ -37,6 +37,7 @@ class State(Struct, frozen=True, omit_defaults=True):
     last_label: Label | None = None
     run: int = 0  # reports in a row with the last label
     unsettled: int = 0  # lessons since the last refit that came in a one-sided order
+    refits: int = 0  # finished so far
 
     @property
     def lessons(self) -> int:

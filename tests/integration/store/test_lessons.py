@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from filterd.config import Config, Limits, ModelSettings, StoreSettings, Thresholds
-from filterd.engine import Outcome, Report, open_engine
+from filterd.engine import Engine, Outcome, Report, open_engine
 from filterd.errors import ConfigError
 from filterd.store.journal import Journal
 from filterd.store.memory import MemoryRecords
@@ -118,6 +118,29 @@ async def test_the_order_of_the_classes_does_not_matter(engine):
         assert await weights_of(by_single_reports, SITE) != await weights_of(engine, SITE)
         await by_single_reports.upkeep.settle()
         assert await weights_of(by_single_reports, SITE) == await weights_of(engine, SITE)
+
+
+async def test_refits_that_overlap_leave_the_weights_of_one(engine, new_engine):
+    other, alone = await new_engine(), Engine(Config(), MemoryRecords())
+    for label, count in (HAM, 20), (SPAM, 25):
+        await teach(alone, SITE, label, range(count))
+        for number in range(20):
+            await report(engine, SITE, number, label, topic=label)
+
+    refits = engine.upkeep._refits
+    weigh_again = refits._weigh_again
+
+    async def overtaken(*arguments):
+        refits._weigh_again = weigh_again
+        await other.upkeep._refits.settle(SITE)
+        for number in range(20, 25):
+            await report(other, SITE, number, SPAM, topic=SPAM)
+        return await weigh_again(*arguments)
+
+    refits._weigh_again = overtaken
+    await engine.upkeep.settle()
+    await other.upkeep.settle()
+    assert await weights_of(engine, SITE) == await weights_of(alone, SITE)
 
 
 async def test_a_batch_that_is_cut_short_counts_only_once_it_is_finished(engine):
