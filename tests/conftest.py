@@ -1,9 +1,12 @@
 """Rules for every test: seeded properties, no stray state, and no skips in CI."""
 
+import logging
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from filterd import logs
 
 settings.register_profile(
     "seeded",
@@ -23,6 +26,15 @@ def private_state(tmp_path_factory):
     config = folder / "filterd.toml"
     config.write_text('state_dir = "."\n')
     os.environ.update(FILTERD_CONFIG=str(config), XDG_STATE_HOME=str(folder))
+
+
+@pytest.fixture(autouse=True)
+def private_logging(monkeypatch):
+    """Undo start_logging, whose stream is one test's."""
+    monkeypatch.setattr(logs, "_lines", None)
+    handlers = logging.root.handlers[:]
+    yield
+    logging.root.handlers[:] = handlers
 
 
 @pytest.hookimpl(wrapper=True)

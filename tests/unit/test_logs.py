@@ -1,18 +1,9 @@
 import json
-import logging
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from filterd.logs import log, start_logging
-
-
-@pytest.fixture(autouse=True)
-def restore_logging():
-    handlers = logging.root.handlers[:]
-    yield
-    logging.root.handlers[:] = handlers
 
 
 @given(st.text(st.characters() | st.sampled_from('\r\n\x1b\x85\u2028\udcff "=')), st.booleans())
