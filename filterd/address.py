@@ -16,7 +16,7 @@ MAX_ALIAS_DEPTH = 100
 _ENTRY = re.compile(r'((?:"[^"]*"|[^\s:"])+)(?:\s*:\s*|\s+)([^\s:=>,;-].*|:include:.*)')
 _TARGET = re.compile(r'(?:"[^"]*"|[^\s,"])+')
 # As people paste them: "Bob <bob@example.org>", or a list.
-_MORE_THAN_AN_ADDRESS = re.compile(r'^\s*+(?:"[^"]*"\s*<|[^"<@]+<|[^"@]+@[^"@]+@)')
+_MORE_THAN_AN_ADDRESS = re.compile(r'^\s*+(?:"[^"]*"\s*<|[^"<@]+<[^<>@]*@|[^"@]+@[^"@]+@)')
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 
 
