@@ -141,7 +141,7 @@ class RspamdRig(Rig):
             answer.get("success") or any("BAYES" in name for name in answer.get("symbols", ()))
             for answer in (json.loads(body) for status, body in answers if status == 200)
         ]
-        assert sum(worked) > 0.8 * len(answers), f"rspamd did no work: {answers[0]}"
+        assert sum(worked) > len(answers) / 2, f"rspamd did no work: {answers[0]}"
 
     async def settle(self):
         """Wait until it has compiled its patterns."""

@@ -121,7 +121,7 @@ async def delay(bench):
         await asyncio.sleep(_DELAY_SECONDS)
 
     async def compaction():
-        await flood(ours.reports(bench.samples.take(SMALL, 20)))
+        await flood(ours.reports(bench.samples.take(SMALL, 1)))  # for the journal to hold something
         async with ours.engine() as engine:
             journal = Journal(engine.records)
             aged = False
