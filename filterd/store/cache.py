@@ -34,6 +34,7 @@ from filterd.store.reporters import (
 from filterd.verdict import Label
 
 _ENTRY_BYTES = 1500  # what Python holds for a cached user, apart from the counts
+_HEAP_WASTE = 1.25  # models of every size come and go, and leave gaps between them
 _LOAD_ATTEMPTS = 3
 _GATHER_SECONDS = 0.002
 
@@ -192,11 +193,15 @@ class ModelCache:
     def _keep(self, tag: bytes, model: UserModel) -> None:
         self._discard(tag)
         self._users[tag] = model
-        self._user_bytes += _ENTRY_BYTES + model.counts.nbytes
+        self._user_bytes += _cost(model)
         while len(self._users) > 1 and self.site.nbytes + self._user_bytes > self._max_bytes:
             self._discard(next(iter(self._users)))
         metrics.cache_bytes.set(self.site.nbytes + self._user_bytes)
 
     def _discard(self, tag: bytes) -> None:
         if model := self._users.pop(tag, None):
-            self._user_bytes -= _ENTRY_BYTES + model.counts.nbytes
+            self._user_bytes -= _cost(model)
+
+
+def _cost(model: UserModel) -> int:
+    return _ENTRY_BYTES + int(_HEAP_WASTE * model.counts.nbytes)
