@@ -28,7 +28,9 @@ BUNDLES = {
     "redis8": Bundle("trixie", "redis-server"),
     "valkey": Bundle("trixie", "valkey-server"),
     "prometheus": Bundle("trixie", "prometheus promtool"),
-    "chromium": Bundle("bookworm", "chromium-headless-shell fontconfig-config fonts-dejavu-core"),
+    "chromium": Bundle(
+        "bookworm", "chromium-headless-shell fontconfig-config fonts-dejavu-core libatomic1"
+    ),
     "systemd": Bundle("bookworm", "systemd"),
     "spamc": Bundle("bookworm", "spamc"),
     "postfix": Bundle("bookworm", f"postfix {SHELL}"),

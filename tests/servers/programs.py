@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import tempfile
 from html import escape
+from importlib.resources import files
 from pathlib import Path
 
 from tests.servers.bundles import root
@@ -54,6 +55,10 @@ def chromium() -> str:
     tried = subprocess.run([launcher, "--version"], capture_output=True, text=True)
     if tried.returncode:
         raise Unavailable(f"chromium does not run on this machine: {tried.stderr.strip()}")
+    # Playwright's own Node needs libatomic, which a minimal host lacks.
+    node = files("playwright") / "driver/node"
+    write_script(folder / "node", ["env", f"LD_LIBRARY_PATH={libraries}", node])
+    os.environ["PLAYWRIGHT_NODEJS_PATH"] = str(folder / "node")
     return str(launcher)
 
 
