@@ -1,6 +1,7 @@
 """A server process that cannot outlive the program that started it."""
 
 import contextlib
+import itertools
 import os
 import signal
 import socket
@@ -16,10 +17,16 @@ import psutil
 _starter = ThreadPoolExecutor(1, thread_name_prefix="server-starter")
 
 
+# Below the range that the system gives to outgoing connections, and in turn, so that no port is
+# handed out twice. Each process starts at a place of its own.
+_ports = (12000 + step % 20000 for step in itertools.count(os.getpid() * 7919))
+
+
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    while True:
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", next(_ports)))
+            return probe.getsockname()[1]
 
 
 def wait_until(condition, seconds=60):
